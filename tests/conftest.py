@@ -1,0 +1,54 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real scans and worked cases, read in place."""
+    folder = Path(os.environ.get("CHESTRANK_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"no test data at {folder}; set CHESTRANK_TEST_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    monkeypatch.setenv("CHESTRANK_HOME", str(folder))
+    return folder
+
+
+class Command:
+    """Runs `chestrank` as a whole process."""
+
+    def __call__(self, *arguments):
+        command = [sys.executable, str(ROOT / "launch.py"), *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def json(self, *arguments):
+        result = self(*arguments, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def error(self, *arguments):
+        result = self(*arguments)
+        assert result.returncode != 0, result.stdout
+        assert "Traceback" not in result.stderr
+        return result.stderr
+
+
+@pytest.fixture(scope="session")
+def chestrank():
+    return Command()
