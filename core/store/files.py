@@ -1,0 +1,52 @@
+"""Files under the home folder. A file has its name only once it is whole."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.home import home
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def study_folder(study_id: str) -> Path:
+    return home() / "studies" / study_id
+
+
+def pixels_file(study_id: str) -> Path:
+    return study_folder(study_id) / "pixels.npy"
+
+
+def heat_file(study_id: str, model: str) -> Path:
+    return study_folder(study_id) / f"heat-{model}.npy"
+
+
+def predictions_file(benchmark_id: str) -> Path:
+    return home() / "benchmarks" / f"{benchmark_id}.csv"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{new_id()}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save_array(path: Path, array: NDArray[Any]) -> None:
+    with writing(path) as file:
+        np.save(file, array)

@@ -1,0 +1,12 @@
+"""Runs migrations on the connection that the caller has opened."""
+
+from alembic import context
+
+from core.store.tables import Row
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Row.metadata,
+    render_as_batch=True,
+)
+context.run_migrations()

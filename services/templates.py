@@ -1,0 +1,13 @@
+"""HTML from assets/templates. Every value is escaped."""
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from core.assets import ASSETS
+
+_templates = Environment(
+    loader=FileSystemLoader(ASSETS / "templates"), autoescape=True, undefined=StrictUndefined
+)
+
+
+def render_html(template: str, **values: object) -> str:
+    return _templates.get_template(template).render(values)
