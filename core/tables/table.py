@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,11 +69,17 @@ class Table:
             )
         return cells
 
+    def take(self, rows: list[int]) -> "Table":
+        numbers = tuple(self.row_numbers[row] for row in rows)
+        return replace(self, cells=self.cells[rows], row_numbers=numbers)
+
+    def cell(self, row: int, column: str | int) -> str:
+        return cell_name(self.row_numbers[row], self.column_numbers[self.index(column)])
+
     def place(self, row: int, column: str | int | None = None) -> str:
         if column is None:
             return f"{self.name}, row {self.row_numbers[row]}"
-        cell = cell_name(self.row_numbers[row], self.column_numbers[self.index(column)])
-        return f"{self.name}, cell {cell}"
+        return f"{self.name}, cell {self.cell(row, column)}"
 
     def error(self, row: int, column: str | int | None, cause: str) -> ChestrankError:
         return ChestrankError(f"{self.place(row, column)}: {cause}")

@@ -1,0 +1,124 @@
+"""A typed-in decision matrix: a technique a row, names in the first column."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.decision.matrix import DecisionMatrix, Direction, Floats
+from core.decision.weights_table import WeightsTable, apply_weights, match_criteria
+from core.errors import ChestrankError
+from core.evaluation.catalogue import known_criterion
+from core.evaluation.task import label_key
+from core.tables.numbers import read_numbers
+from core.tables.read import read_table
+from core.tables.rows import Source
+from core.tables.table import Table
+from core.tables.write import csv_bytes
+
+MAX_TECHNIQUES = 10_000
+_MOST_NAMED = 10
+
+
+class MissingCellsError(ChestrankError):
+    """Carries every empty (technique, criterion), so that the user can choose what to drop."""
+
+    def __init__(self, message: str, cells: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(message)
+        self.cells = tuple(cells)
+
+
+@dataclass(frozen=True)
+class TypedMatrix:
+    """`weights` is None for equal weights. `notes` are doubts that the user should see."""
+
+    matrix: DecisionMatrix
+    weights: dict[str, float] | None
+    unused: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def read_matrix(
+    source: Source, weights: WeightsTable | None = None, drop: Collection[str] = ()
+) -> TypedMatrix:
+    """The columns that have a weight or, with no weights, those named like known criteria.
+
+    `drop` names techniques and criteria to leave out.
+    """
+    table = read_table(source)
+    headings = [heading for heading in table.header[1:] if heading]
+    table, dropped = _without(table, drop)
+    if weights is None:
+        chosen = dict.fromkeys(filter(known_criterion, headings))
+    else:
+        chosen = dict(match_criteria(weights, headings))
+    criteria = tuple(name for name in chosen if label_key(name) not in dropped)
+    if not criteria:
+        raise ChestrankError(
+            f"{table.name}: none of the columns {', '.join(headings)} counts as a known "
+            "criterion. Name those that count in a weights table."
+        )
+    techniques = _techniques(table)
+    values = _values(table, criteria)
+    known = [known_criterion(name) for name in criteria]
+    directions = tuple(criterion.direction if criterion else Direction.MAX for criterion in known)
+    rows = tuple(row for name in criteria if (row := chosen[name]))
+    matrix, shares = apply_weights(
+        DecisionMatrix(techniques, criteria, directions, values), rows or None
+    )
+    notes = [
+        f"{name!r} has no direction, so larger is taken as better."
+        for name in criteria
+        if (row := chosen[name]) and not row.direction and not known_criterion(name)
+    ]
+    notes += [
+        f"{name!r} seems to mix fractions with percentages. Check that it has one unit."
+        for name, criterion, column in zip(criteria, known, values.T, strict=True)
+        if criterion and criterion.direction is Direction.MAX
+        if column.max() > 10 and ((column > 0) & (column <= 1)).any()
+    ]
+    unused = tuple(heading for heading in headings if heading not in criteria)
+    return TypedMatrix(matrix, shares, unused, tuple(notes))
+
+
+def matrix_csv(matrix: DecisionMatrix) -> bytes:
+    rows = ([name, *values.values()] for name, values in matrix.by_technique().items())
+    return csv_bytes(["technique", *matrix.criteria], rows)
+
+
+def _without(table: Table, drop: Collection[str]) -> tuple[Table, set[str]]:
+    rows = [label_key(name) for name in table.text(0)]
+    for name in drop:
+        if label_key(name) not in [*rows, *map(label_key, table.header[1:])]:
+            raise ChestrankError(f"{table.name} has no technique or column {name!r} to drop.")
+    dropped = set(map(label_key, drop))
+    return table.take([row for row, key in enumerate(rows) if key not in dropped]), dropped
+
+
+def _techniques(table: Table) -> tuple[str, ...]:
+    if len(table) > MAX_TECHNIQUES:
+        raise ChestrankError(f"{table.name} has more than {MAX_TECHNIQUES:,} techniques.")
+    names, seen = table.filled(0), set()
+    for row, name in enumerate(names):
+        if name in seen:
+            raise table.error(row, 0, f"{name!r} is listed twice. Rename or delete one.")
+        seen.add(name)
+    return tuple(names)
+
+
+def _values(table: Table, criteria: Sequence[str]) -> Floats:
+    values = read_numbers(table, [table.index(name) for name in criteria])
+    empty = [(row, criteria[column]) for row, column in np.argwhere(np.isnan(values))]
+    if empty:
+        names = table.text(0)
+        listed = "; ".join(
+            f"{table.cell(row, criterion)} ({names[row]}, {criterion})"
+            for row, criterion in empty[:_MOST_NAMED]
+        )
+        more = f" and {len(empty) - _MOST_NAMED} more" if len(empty) > _MOST_NAMED else ""
+        raise MissingCellsError(
+            f"{table.name}: a value is missing in cell {listed}{more}. "
+            "Fill it in, or drop the technique or the criterion (--drop NAME).",
+            [(names[row], criterion) for row, criterion in empty],
+        )
+    return values

@@ -1,0 +1,74 @@
+"""How far a ranking depends on which patients happened to be tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.decision.matrix import Floats
+from core.decision.vikor import Ranking, ranks, vikor_scores
+
+# Either of two equal techniques may happen to lead, so false claims come to about twice 2%.
+CLEAR_LEAD = 0.98
+# A bootstrap of a handful of patients understates how much the next handful could differ.
+FEWEST_UNITS = 30
+_INTERVAL = (0.025, 0.975)
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """The decision matrix of each resample: `values` is resamples by techniques by criteria.
+
+    `units` is the number of independent patients, groups or cases that were drawn from.
+    """
+
+    techniques: tuple[str, ...]
+    criteria: tuple[str, ...]
+    values: Floats
+    units: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Arrays follow the ranking's matrix. Intervals cover 95%, low and high on the last axis.
+
+    `behind_leader` is the share of resamples in which each technique ranks below the leader.
+    `contenders` are the leader and those that cannot be told apart from it, best first.
+    """
+
+    criterion_intervals: Floats
+    chance_first: Floats
+    rank_intervals: NDArray[np.intp]
+    behind_leader: Floats
+    contenders: tuple[str, ...]
+    resamples: int
+    units: int
+
+    @property
+    def clear_winner(self) -> str | None:
+        sole = len(self.contenders) == 1 < len(self.chance_first)
+        return self.contenders[0] if sole else None
+
+
+def uncertainty(ranking: Ranking, resamples: Resamples) -> Uncertainty:
+    """Ranks every resample with the ranking's weights. Typed-in criteria keep their values."""
+    matrix = ranking.matrix
+    rows = [resamples.techniques.index(technique) for technique in matrix.techniques]
+    values = np.repeat(matrix.values[None], len(resamples.values), axis=0)
+    for column, criterion in enumerate(matrix.criteria):
+        if criterion in matrix.measured:
+            values[..., column] = resamples.values[:, rows, resamples.criteria.index(criterion)]
+    rank = ranks(vikor_scores(values * matrix.signs, ranking.weight_vector, ranking.v)[2])
+    first = rank == 1
+    behind = (rank > rank[:, ranking.order[:1]]).mean(0)
+    beaten = (behind >= CLEAR_LEAD) & (ranking.rank > 1) & (resamples.units >= FEWEST_UNITS)
+    return Uncertainty(
+        np.moveaxis(np.quantile(values, _INTERVAL, axis=0), 0, -1),
+        (first / first.sum(1, keepdims=True)).mean(0),
+        np.quantile(rank, _INTERVAL, axis=0, method="inverted_cdf").T,
+        behind,
+        tuple(matrix.techniques[row] for row in ranking.order if not beaten[row]),
+        len(values),
+        resamples.units,
+    )

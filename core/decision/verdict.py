@@ -1,0 +1,64 @@
+"""A ranking in one plain sentence."""
+
+from collections.abc import Sequence
+
+from core.decision.uncertainty import FEWEST_UNITS, Uncertainty
+from core.decision.vikor import Ranking
+
+_MOST_NAMED = 5
+
+
+def verdict(ranking: Ranking, uncertainty: Uncertainty | None = None) -> str:
+    """Holds the techniques' names as given: escape it before showing it as Markdown or HTML."""
+    if len(ranking.rank) == 1:
+        return f"{ranking.leaders[0]} is the only technique, so there is nothing to compare."
+    if not ranking.matrix.measured:
+        return f"{_by_vikor(ranking)}; the figures were typed in, so the uncertainty is unknown."
+    if uncertainty is None:
+        return f"{_by_vikor(ranking)}; the uncertainty has not been estimated."
+    if uncertainty.units < FEWEST_UNITS:
+        return (
+            f"The techniques cannot be told apart on so few patients ({uncertainty.units}; "
+            f"at least {FEWEST_UNITS} are needed), though {_lead(ranking)}."
+        )
+    leader = ranking.order[0]
+    chance = _percent(uncertainty.chance_first[leader])
+    if uncertainty.clear_winner is None:
+        held = f" (and in {chance} of resamples)" if len(ranking.leaders) == 1 else ""
+        return (
+            f"{_listed(uncertainty.contenders)} cannot be told apart on these cases, "
+            f"though {_lead(ranking)}{held}."
+        )
+    sentence = f"{uncertainty.clear_winner} is the clear winner, first in {chance} of resamples"
+    if others := ranking.compromise[1:]:
+        sentence += f", though VIKOR also accepts {_listed(others)} as a compromise"
+    return f"{sentence}."
+
+
+def _by_vikor(ranking: Ranking) -> str:
+    lead, others = _lead(ranking), _listed(ranking.compromise[len(ranking.leaders) :])
+    if len(ranking.leaders) > 1:
+        return f"{lead}, with {others} close behind" if others else lead
+    if not ranking.advantage:
+        return f"{lead}, but by too little to set it apart from {others}"
+    if not ranking.stability:
+        return (
+            f"{lead}, but is best neither overall nor on its weakest criterion, "
+            f"so consider {others} as well"
+        )
+    return f"{lead} and meets both of VIKOR's conditions for a sole choice"
+
+
+def _lead(ranking: Ranking) -> str:
+    verb = "ranks first" if len(ranking.leaders) == 1 else "tie for first"
+    return f"{_listed(ranking.leaders)} {verb}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _percent(share: float) -> str:
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
