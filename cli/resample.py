@@ -1,0 +1,73 @@
+"""`chestrank resample`: a scan on a chosen grid, as NIfTI."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from cli.inspect import ScanPath, format_axes
+from cli.options import AsJson, Home
+from cli.output import print_json, print_text
+from core.errors import ChestrankError
+
+Number = TypeVar("Number", int, float)
+
+
+def resample(
+    path: ScanPath,
+    output: Annotated[Path, typer.Argument(help="The .nii or .nii.gz file to write.")],
+    spacing: Annotated[str | None, typer.Option(help="Z,Y,X in mm, or one for all.")] = None,
+    shape: Annotated[str | None, typer.Option(help="Z,Y,X in pixels, or one for all.")] = None,
+    number: Annotated[
+        int | None,
+        typer.Option("--scan", help="Which of several scans, as `inspect` numbers them."),
+    ] = None,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a scan as NIfTI: at a chosen spacing or shape, or else on its own grid."""
+    from core.imaging.intake import read_scans
+    from core.imaging.nifti import nifti_bytes
+    from core.imaging.resample import resample_to_shape, resample_to_spacing
+
+    if spacing is not None and shape is not None:
+        raise ChestrankError("Give --spacing or --shape, not both.")
+    if not output.name.endswith((".nii", ".nii.gz")):
+        raise ChestrankError(f"{output.name}: the output's name must end in .nii or .nii.gz.")
+    if output.resolve() == path.resolve():
+        raise ChestrankError(f"{output.name} is the scan itself. Choose another name.")
+    found = read_scans([path]).require_scans()
+    if number not in range(1, len(found) + 1) and (number is not None or len(found) > 1):
+        raise ChestrankError(
+            f"{path.name}: choose a scan with --scan, from 1 to {len(found)}. "
+            "`chestrank inspect` lists them."
+        )
+    scan = found[(number or 1) - 1].scan
+    if spacing is not None:
+        scan = resample_to_spacing(scan, _axes("--spacing", spacing, float))
+    if shape is not None:
+        z, y, x = _axes("--shape", shape, int)
+        scan = resample_to_shape(scan, (z if scan.is_volume or "," in shape else 1, y, x))
+    output.write_bytes(nifti_bytes(scan, compress=output.suffix == ".gz"))
+
+    grid = {"shape": scan.pixels_zyx.shape, "spacing_mm": scan.geometry.spacing_mm}
+    if as_json:
+        print_json({"file": str(output), **grid, "unit": scan.unit, "notes": scan.notes})
+    else:
+        pixels, millimetres = (
+            format_axes(scan.pixels_zyx.shape),
+            format_axes(scan.geometry.spacing_mm),
+        )
+        print_text(
+            "\n".join([f"Wrote {output}: {pixels} pixels of {millimetres} mm.", *scan.notes])
+        )
+
+
+def _axes(option: str, text: str, number: Callable[[str], Number]) -> tuple[Number, Number, Number]:
+    parts = text.split(",")
+    try:
+        z, y, x = map(number, parts * 3 if len(parts) == 1 else parts)
+    except ValueError:
+        raise ChestrankError(f"{option} takes one number or three, Z,Y,X, not '{text}'.") from None
+    return z, y, x

@@ -1,0 +1,60 @@
+"""Decodes a file's frames to stored values."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydicom import uid
+from pydicom.encaps import encapsulate, generate_frames
+from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+
+from core.errors import ChestrankError
+from core.imaging.dicom import codecs
+from core.imaging.dicom.header import Header, read_pixel_bytes
+from core.imaging.found import DAMAGED
+from core.imaging.scan import Pixels
+
+_COMPRESSED = [
+    syntax for syntax in codecs.SYNTAXES if syntax not in (uid.JPEG2000MCLossless, uid.JPEG2000MC)
+]
+_END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"  # PS3.5 A.4
+_SLACK_BYTES = 2**20
+
+for _syntax in _COMPRESSED:
+    get_decoder(_syntax).add_plugin(codecs.PLUGIN, (codecs.__name__, "decode_frame"))
+
+
+def frame_decoder(header: Header, frames: int) -> Callable[[int], Pixels]:
+    """Reads the pixel data. The result decodes a frame by its index, in any thread."""
+    is_compressed = header.syntax in _COMPRESSED
+    if not is_compressed and header.syntax not in uid.UncompressedTransferSyntaxes:
+        raise ChestrankError("Its compression is not one read here. Export it uncompressed.")
+    decoder = get_decoder(header.syntax)
+    options: dict[str, Any] = as_pixel_options(
+        header.dataset,
+        number_of_frames=frames,
+        pixel_keyword=header.pixel_keyword,
+        pixel_vr=header.pixel_vr,
+        allow_excess_frames=False,
+    )
+    options.setdefault("planar_configuration", 0)
+    samples = frames * options["rows"] * options["columns"] * options["samples_per_pixel"]
+    # Compression can enlarge noise, but not to twice its size.
+    content = read_pixel_bytes(header, samples * options["bits_allocated"] // 4 + _SLACK_BYTES)
+    if is_compressed:
+        if content.rfind(_END_OF_FRAGMENTS) < 0:
+            raise ChestrankError(DAMAGED)
+        offsets = options.pop("extended_offsets", None)
+        encoded = list(generate_frames(content, number_of_frames=frames, extended_offsets=offsets))
+        content = b""
+        options |= {"number_of_frames": 1, "decoding_plugin": codecs.PLUGIN}
+
+    def decode(index: int) -> Pixels:
+        if is_compressed:
+            stored, _ = decoder.as_array(encapsulate([encoded[index]]), index=0, **options)
+        else:
+            stored, _ = decoder.as_array(content, index=index, **options)
+        if options["photometric_interpretation"] == "PALETTE COLOR":
+            return apply_color_lut(stored, header.dataset)[..., :3]
+        return stored
+
+    return decode

@@ -1,0 +1,86 @@
+"""Reads whatever a PACS or a scanner exported. Each format's libraries load on first need."""
+
+import gzip
+import io
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from core.errors import ChestrankError
+from core.imaging.found import Found, Intake, Skipped, setting_aside
+from core.imaging.limits import MAX_UPLOAD_PIXELS
+from core.imaging.pictures import read_picture
+from core.imaging.scan import Scan
+from core.imaging.sources import Source, kind_of, list_sources
+
+
+def read_scans(paths: Sequence[Path], key: bytes | None = None) -> Intake:
+    """Every scan in these files, folders, zips and DICOMDIRs, and what was set aside.
+
+    With a `key`, each DICOM scan carries a keyed hash of its patient id.
+    """
+    found: list[Found] = []
+    skipped: list[Skipped] = []
+    pixels = 0
+    with ExitStack() as archives:
+        for name, load in _loaders(list_sources(paths, archives, skipped), key, skipped):
+            with setting_aside(name, skipped):
+                if pixels >= MAX_UPLOAD_PIXELS:
+                    raise ChestrankError(
+                        f"The scans before it already hold {MAX_UPLOAD_PIXELS:,} pixels, "
+                        "the limit for one upload. Open it on its own."
+                    )
+                if result := load():
+                    found.append(result)
+                    pixels += result.scan.pixels_zyx.size
+    return Intake(tuple(found), tuple(sorted(skipped, key=lambda each: each.file)))
+
+
+def read_scan(path: Path, key: bytes | None = None) -> Scan:
+    """The one scan at `path`. An error names the file, so show it but do not log it."""
+    first, *others = read_scans([path], key).require_scans()
+    if others:
+        raise ChestrankError(f"{path.name} holds {len(others) + 1} scans. Give one at a time.")
+    return first.scan
+
+
+def _loaders(
+    sources: list[Source], key: bytes | None, skipped: list[Skipped]
+) -> list[tuple[str, Callable[[], Found | None]]]:
+    """A name and a loader for each scan, in the order of the files."""
+    loaders: list[tuple[Source, Callable[[], Found | None]]] = []
+    frames = []
+    for source in sources:
+        with setting_aside(source.name, skipped), source.open() as stream:
+            if kind_of(stream) == "dicom":
+                from core.imaging.dicom.frames import read_frames
+
+                frames += read_frames(source, stream)
+            else:
+                loaders.append((source, partial(_read_file, source)))
+    if frames:
+        from core.imaging.dicom.load import load_stack
+        from core.imaging.dicom.stacks import sort_into_stacks
+
+        for stack in sort_into_stacks(frames, skipped):
+            loaders.append((stack[0].header.source, partial(load_stack, stack, key, skipped)))
+    place = {source: index for index, source in enumerate(sources)}
+    return [(source.name, load) for source, load in sorted(loaders, key=lambda x: place[x[0]])]
+
+
+def _read_file(source: Source) -> Found:
+    with source.open() as stream:
+        kind = kind_of(stream)
+        if kind == "picture":
+            return read_picture(stream, source.name)
+        content: BinaryIO | io.BufferedIOBase = stream
+        if kind == "gzip":
+            content = gzip.GzipFile(fileobj=stream)
+        if kind_of(content) != "nifti":
+            raise ChestrankError("It is packed in a way that is not read here. Unpack it first.")
+
+        from core.imaging.nifti import read_nifti
+
+        return read_nifti(content, source.name)

@@ -1,0 +1,84 @@
+"""Gathers decoded slices into one array, and measures them on the way."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.imaging.found import Description
+from core.imaging.geometry import Spacing
+from core.imaging.limits import check_shape
+from core.imaging.scan import PIXEL_TYPES, Pixels, Scan
+
+_LUMA_RGB = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+
+
+class Planes:
+    """A volume being filled, from any number of threads, in the smallest type that is exact.
+
+    With `invert_about`, a value v is held as `invert_about` − v.
+    """
+
+    def __init__(self, shape_zyx: tuple[int, int, int], invert_about: float | None = None) -> None:
+        check_shape(shape_zyx)
+        self._shape = shape_zyx
+        self._invert_about = invert_about
+        self._lock = threading.Lock()
+        self._pixels: Pixels | None = None
+        self._types = list(PIXEL_TYPES)
+        self._written: dict[int, tuple[float, float, float]] = {}
+        self._notes: set[str] = set()
+
+    def put(self, z: int, plane: Pixels) -> None:
+        """Takes modality values, y-x or y-x-RGB."""
+        if plane.dtype.kind == "f" and not (finite := np.isfinite(plane)).all():
+            plane = np.where(finite, plane, plane.min(where=finite, initial=0))
+            self._notes.add("Some pixels were not numbers, and are shown as background.")
+        low, high = float(plane.min()), float(plane.max())
+        written = (low, high, float(plane.mean(dtype=np.float64)))
+        if plane.ndim == 3:
+            if (plane != plane[..., :1]).any():
+                self._notes.add("The image was in colour, and was made grey.")
+            plane = np.rint(plane @ _LUMA_RGB)
+            low, high = float(plane.min()), float(plane.max())
+        if self._invert_about is not None:
+            plane = np.subtract(self._invert_about, plane, dtype=np.float64)
+            low, high = self._invert_about - high, self._invert_about - low
+        whole = plane.dtype.kind != "f" or bool((plane == np.rint(plane)).all())
+        with self._lock:
+            self._types = [name for name in self._types if _holds(name, low, high, whole)]
+            if self._pixels is None:
+                self._pixels = np.zeros(self._shape, self._types[0])
+            self._pixels = self._pixels.astype(self._types[0], copy=False)
+            self._pixels[z] = plane
+            self._written[z] = written
+
+    @property
+    def filled(self) -> list[int]:
+        return sorted(self._written)
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return sorted(self._notes)
+
+    def take(self) -> Pixels:
+        """Hands over the filled slices and lets go of them, so that a later copy can free them."""
+        pixels, self._pixels = self._pixels, None
+        assert pixels is not None
+        for target, z in enumerate(self.filled):
+            if target != z:
+                pixels[target] = pixels[z]
+        return pixels[: len(self._written)]
+
+    def describe(self, scan: Scan, spacing_mm: Spacing) -> Description:
+        lows, highs, means = zip(*self._written.values(), strict=True)
+        shape = (len(means), *self._shape[1:])
+        values = (min(lows), max(highs), sum(means) / len(means))
+        return Description(scan.modality, shape, spacing_mm, scan.unit, *values, scan.notes)
+
+
+def _holds(dtype: str, low: float, high: float, whole: bool) -> bool:
+    if dtype == "float32":
+        return True
+    limits = np.iinfo(dtype)
+    return whole and limits.min <= low and high <= limits.max

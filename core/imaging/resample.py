@@ -1,0 +1,73 @@
+"""Resampling to a chosen spacing or shape. The centre of the field of view stays where it is."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import SimpleITK
+from scipy.ndimage import gaussian_filter
+
+from core.errors import ChestrankError
+from core.imaging.even_grid import as_type
+from core.imaging.geometry import Spacing
+from core.imaging.limits import check_shape
+from core.imaging.scan import Scan
+
+
+def resample_to_spacing(scan: Scan, spacing_mm: Spacing) -> Scan:
+    """None leaves an axis as it is, and a single image stays a single image."""
+    steps = [1.0, 1.0, 1.0]
+    for axis in range(0 if scan.is_volume else 1, 3):
+        old, new = scan.geometry.spacing_mm[axis], spacing_mm[axis]
+        if new is None:
+            continue
+        if not 1e-6 <= new < math.inf:
+            raise ChestrankError(f"A spacing must be a positive number of mm, not {new}.")
+        if old is None:
+            raise ChestrankError(
+                f"The scan's spacing along {'zyx'[axis]} is unknown. Resample to a shape instead."
+            )
+        steps[axis] = new / old
+    sides = zip(scan.pixels_zyx.shape, steps, strict=True)
+    shape = tuple(max(round(side / step), 1) for side, step in sides)
+    check_shape(shape)
+    return _resample(scan, shape, steps)
+
+
+def resample_to_shape(scan: Scan, shape_zyx: tuple[int, int, int]) -> Scan:
+    check_shape(shape_zyx)
+    if shape_zyx[0] > 1 and not scan.is_volume:
+        raise ChestrankError("A single image cannot become a volume. Ask for one slice.")
+    sides = zip(scan.pixels_zyx.shape, shape_zyx, strict=True)
+    return _resample(scan, shape_zyx, [old / new for old, new in sides])
+
+
+def _resample(scan: Scan, shape: tuple[int, ...], steps: list[float]) -> Scan:
+    """`steps` is the new spacing in old pixels, so an unknown spacing is no obstacle."""
+    pixels, geometry = scan.pixels_zyx, scan.geometry
+    start = (np.subtract(pixels.shape, 1) - np.subtract(shape, 1) * steps) / 2
+    # Smoothing before shrinking prevents aliasing; the width is that of skimage.transform.resize.
+    sigmas = (np.clip(steps, 1, pixels.shape) - 1) / 2
+    smooth = gaussian_filter(pixels, sigmas, output=np.float32, mode="nearest")
+    image = SimpleITK.Resample(
+        SimpleITK.GetImageFromArray(smooth),
+        size=shape[::-1],
+        outputOrigin=start[::-1].tolist(),
+        outputSpacing=steps[::-1],
+        outputDirection=np.eye(3).ravel().tolist(),
+        useNearestNeighborExtrapolator=True,
+    )
+
+    origin = None
+    if geometry.origin_lps_mm and geometry.direction_zyx and all(geometry.spacing_mm[1:]):
+        shift_mm = start * [old or 0 for old in geometry.spacing_mm]
+        origin = tuple((geometry.origin_lps_mm + shift_mm @ geometry.direction_zyx).tolist())
+    z, y, x = (
+        old and round(old * step, 6) for old, step in zip(geometry.spacing_mm, steps, strict=True)
+    )
+    return replace(
+        scan,
+        pixels_zyx=as_type(SimpleITK.GetArrayViewFromImage(image), pixels.dtype),
+        geometry=replace(geometry, spacing_mm=(z, y, x), origin_lps_mm=origin),
+        notes=(*scan.notes, f"Resampled from {' × '.join(map(str, pixels.shape))} pixels."),
+    )

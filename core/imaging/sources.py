@@ -1,0 +1,128 @@
+"""Lists the files behind a set of paths. Zips are read in place, so nothing is written to disk."""
+
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+from zipfile import ZipFile, ZipInfo
+
+from core.errors import ChestrankError
+from core.imaging.found import Skipped, setting_aside
+from core.imaging.limits import MAX_FILES, MAX_UNPACKED_BYTES
+
+Kind = Literal["dicom", "picture", "nifti", "gzip", "zip"]
+
+_SIGNATURES: tuple[tuple[Kind, int, tuple[bytes, ...]], ...] = (
+    ("dicom", 128, (b"DICM",)),
+    ("picture", 0, (b"\x89PNG", b"\xff\xd8\xff")),
+    ("zip", 0, (b"PK\x03\x04", b"PK\x05\x06")),
+    ("gzip", 0, (b"\x1f\x8b",)),
+    ("nifti", 344, (b"n+1\0",)),
+    ("nifti", 4, (b"n+2\0",)),
+    # With no preamble, a data set starts at group 0002 or 0008, in either byte order.
+    ("dicom", 0, (b"\x02\x00", b"\x08\x00", b"\x00\x08")),
+)
+_SIGNATURE_BYTES = 348
+_ENCRYPTED_FLAG = 0x1
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    size: int
+    open: Callable[[], BinaryIO]
+
+
+def kind_of(stream: BinaryIO | io.BufferedIOBase) -> Kind:
+    """Judges by content, as scanners often write no extension. Rewinds the stream."""
+    start = stream.read(_SIGNATURE_BYTES)
+    stream.seek(0)
+    for kind, offset, signatures in _SIGNATURES:
+        if start.startswith(signatures, offset):
+            return kind
+    problem = "It is not DICOM, NIfTI, PNG or JPEG" if start else "The file is empty"
+    raise ChestrankError(f"{problem}. Export the scan again, as DICOM if you can.")
+
+
+def list_sources(
+    paths: Sequence[Path], archives: ExitStack, skipped: list[Skipped]
+) -> list[Source]:
+    """Each file once. Zips stay open until `archives` is closed."""
+    files: dict[Path, str] = {}
+    for path in paths:
+        with setting_aside(path.name or str(path), skipped):
+            for file in _files_behind(path, skipped):
+                files.setdefault(file, file.relative_to(path.parent).as_posix())
+    sources: list[Source] = []
+    for file, name in files.items():
+        with setting_aside(name, skipped):
+            size = file.stat().st_size
+            if not file.is_file():
+                raise ChestrankError("It is not an ordinary file. Choose a scan instead.")
+            with file.open("rb") as stream:
+                is_zip = kind_of(stream) == "zip"
+            if is_zip:
+                sources += _members(archives.enter_context(ZipFile(file)), name)
+            else:
+                sources.append(Source(name, size, partial(file.open, "rb")))
+    return sources
+
+
+def _files_behind(path: Path, skipped: list[Skipped]) -> list[Path]:
+    if path.is_dir():
+        files = sorted(islice(_walk(path), MAX_FILES + 1))
+        _check_count(len(files))
+        return files
+    if path.name.upper() != "DICOMDIR":
+        return [path]
+
+    from core.imaging.dicom.header import referenced_files
+
+    # Matched against what is there, since a mounted CD may show its names in lower case.
+    wanted = referenced_files(path)
+    files = sorted(
+        file
+        for file in _walk(path.parent)
+        if file.relative_to(path.parent).as_posix().upper() in wanted
+    )
+    if missing := max(len(wanted) - len(files), 0):
+        reason = f"{missing} of the files it lists are not in its folder. Copy the whole folder."
+        skipped.append(Skipped(path.name, reason))
+    return files
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+
+
+def _members(archive: ZipFile, name: str) -> list[Source]:
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    _check_count(len(members))
+    # zipfile stops at a member's declared size, so the declared sizes bound the work.
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise ChestrankError(
+            f"It unpacks to more than {MAX_UNPACKED_BYTES // 2**30} GiB. Zip one study at a time."
+        )
+    if any(member.flag_bits & _ENCRYPTED_FLAG for member in members):
+        raise ChestrankError("The zip needs a password. Unpack it first.")
+    return [
+        Source(f"{name}/{member.filename}", member.file_size, partial(_open, archive, member))
+        for member in sorted(members, key=lambda member: member.filename)
+    ]
+
+
+def _open(archive: ZipFile, member: ZipInfo) -> BinaryIO:
+    # Buffered, because a DICOM header is parsed in hundreds of small reads.
+    stream: Any = archive.open(member)
+    return io.BufferedReader(stream)
+
+
+def _check_count(files: int) -> None:
+    if not 0 < files <= MAX_FILES:
+        amount = f"more than {MAX_FILES:,}" if files else "no"
+        raise ChestrankError(f"It holds {amount} files. Choose one study at a time.")
