@@ -4,11 +4,15 @@ import sys
 
 import typer
 
+from cli.inspect import inspect
 from cli.options import Home
 from cli.output import print_text
+from cli.resample import resample
 from core.errors import ChestrankError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(inspect)
+app.command()(resample)
 
 
 @app.callback()
