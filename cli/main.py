@@ -8,9 +8,15 @@ from cli.inspect import inspect
 from cli.options import Home
 from cli.output import print_text
 from cli.resample import resample
+from cli.rank import rank
+from cli.score import score
+from cli.weights import weights
 from core.errors import ChestrankError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(score)
+app.command()(weights)
+app.command()(rank)
 app.command()(inspect)
 app.command()(resample)
 

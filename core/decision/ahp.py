@@ -64,7 +64,7 @@ def completed(judgement: Judgement) -> Floats:
     logs = np.linalg.solve(laplacian + 1.0, np.nansum(np.log(table), axis=1))
     for _ in range(_COMPLETION_STEPS):
         table[missing] = np.exp(logs[:, None] - logs)[missing]
-        # λmax is stationary in a[i, j] where a[i, j]² = (right[i] / left[i]) / (right[j] / left[j]).
+        # λmax is least where a[i, j]² = x[i] / x[j], x being the right eigenvector over the left.
         target = np.log(principal(table)[1] / principal(table.T)[1]) / 2
         if np.ptp(target - logs) < _COMPLETION_TOLERANCE:
             break

@@ -55,8 +55,8 @@ class DecisionMatrix:
         """The named columns and rows, in the order given."""
         criteria = self.criteria if criteria is None else tuple(criteria)
         techniques = self.techniques if techniques is None else tuple(techniques)
-        columns = _positions("criterion", criteria, self.criteria)
-        rows = _positions("technique", techniques, self.techniques)
+        columns = positions("criterion", criteria, self.criteria)
+        rows = positions("technique", techniques, self.techniques)
         return DecisionMatrix(
             techniques,
             criteria,
@@ -93,7 +93,7 @@ def check_names(what: str, names: Sequence[str]) -> None:
         raise ChestrankError(f"The {what} {name!r} appears {count} times. Keep or rename one.")
 
 
-def _positions(what: str, names: Sequence[str], among: tuple[str, ...]) -> list[int]:
+def positions(what: str, names: Sequence[str], among: tuple[str, ...]) -> list[int]:
     for name in names:
         if name not in among:
             raise ChestrankError(f"There is no {what} {name!r}. Choose from {', '.join(among)}.")

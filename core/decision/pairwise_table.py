@@ -1,6 +1,7 @@
 """A pairwise table filled in elsewhere: names in the first row and column."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -9,9 +10,10 @@ import numpy as np
 from core.decision.judgement import MAX_RATIO, Judgement
 from core.decision.matrix import Floats
 from core.errors import ChestrankError
+from core.evaluation.catalogue import spelt_as
 from core.tables.numbers import day_and_month, read_numbers
 from core.tables.read import read_table
-from core.tables.rows import Source
+from core.tables.rows import Source, source_name
 from core.tables.table import Table, name_key
 from core.tables.write import csv_bytes
 
@@ -26,12 +28,11 @@ _ROUNDED_RECIPROCALS = {0.3: 1 / 3} | {
 
 
 def read_judgement(source: Source, criteria: tuple[str, ...] = ()) -> Judgement:
-    """Either triangle is enough. Names that match `criteria` take their spelling."""
+    """Either triangle is enough. A name for one of `criteria` takes its spelling."""
     table = read_table(source)
     rows = _rows_in_column_order(table)
     values = _values(table, rows)
-    spellings = {name_key(name): name for name in criteria}
-    names = tuple(spellings.get(name_key(name), name) for name in table.header[1:])
+    names = tuple(next(iter(spelt_as(name, criteria)), name) for name in table.header[1:])
     answers = {}
     for i, j in combinations(range(len(names)), 2):
         above, below = float(values[i, j]), float(values[j, i])
@@ -50,6 +51,18 @@ def read_judgement(source: Source, criteria: tuple[str, ...] = ()) -> Judgement:
         return Judgement(names, answers)
     except ChestrankError as error:
         raise ChestrankError(f"{table.name}: {error}") from None
+
+
+def read_judgements(sources: Sequence[Source]) -> dict[str, Judgement]:
+    """A panel's tables under their file names, all spelling the criteria as the first does."""
+    judgements: dict[str, Judgement] = {}
+    criteria: tuple[str, ...] = ()
+    for number, source in enumerate(sources, 1):
+        name = source_name(source)
+        name += f" (table {number})" if name in judgements else ""
+        judgements[name] = read_judgement(source, criteria)
+        criteria = criteria or judgements[name].criteria
+    return judgements
 
 
 def judgement_csv(judgement: Judgement) -> bytes:

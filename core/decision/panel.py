@@ -49,7 +49,7 @@ def panel(
     if not kept:
         reasons = "; ".join(f"{expert.name}: {expert.left_out}" for expert in experts)
         raise ChestrankError(
-            f"No expert is consistent enough to count ({reasons}). Ask them to revisit their answers."
+            f"No expert is consistent enough to count ({reasons}). Ask them to look again."
         )
     tables = np.array([completed(aligned[name]) for name in kept])
     mean = np.exp(np.log(tables).mean(0))

@@ -66,7 +66,7 @@ def uncertainty(ranking: Ranking, resamples: Resamples) -> Uncertainty:
     return Uncertainty(
         np.moveaxis(np.quantile(values, _INTERVAL, axis=0), 0, -1),
         (first / first.sum(1, keepdims=True)).mean(0),
-        np.quantile(rank, _INTERVAL, axis=0, method="inverted_cdf").T,
+        np.quantile(rank, _INTERVAL, axis=0, method="inverted_cdf").T.astype(np.intp),
         behind,
         tuple(matrix.techniques[row] for row in ranking.order if not beaten[row]),
         len(values),

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from core.decision.matrix import DecisionMatrix, Direction
 from core.errors import ChestrankError
-from core.evaluation.catalogue import known_criterion
+from core.evaluation.catalogue import spelt_as
 from core.tables.numbers import read_numbers
 from core.tables.read import read_table
 from core.tables.rows import Source
-from core.tables.table import name_key
 from core.tables.write import csv_bytes
 
 _DIRECTIONS = {
@@ -56,9 +55,7 @@ def match_criteria(weights: WeightsTable, criteria: Sequence[str]) -> dict[str, 
     """Each row under the criterion that it names, by any known spelling."""
     matched: dict[str, WeightRow] = {}
     for row in weights:
-        known = known_criterion(row.criterion)
-        found = [name for name in criteria if name_key(name) == name_key(row.criterion)]
-        found = found or [name for name in criteria if known and known_criterion(name) == known]
+        found = spelt_as(row.criterion, criteria)
         if len(found) != 1:
             raise ChestrankError(
                 f"{row.place}: {row.criterion!r} must name exactly one of the criteria "

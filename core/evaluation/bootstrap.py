@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from core.decision.graph import components
 from core.decision.uncertainty import Resamples
 from core.errors import ChestrankError
-from core.evaluation.catalogue import criteria_for
+from core.evaluation.catalogue import default_keys
 from core.evaluation.criteria import evaluator
 from core.evaluation.indicators import Counts
 from core.evaluation.predictions import Predictions
@@ -30,7 +30,7 @@ def bootstrap(
         raise ChestrankError(
             f"Choose {MIN_RESAMPLES} to {MAX_RESAMPLES:,} resamples, and a seed of 0 or more."
         )
-    keys = tuple(criteria or (c.key for c in criteria_for(predictions.task.kind)))
+    keys = tuple(criteria or default_keys(predictions.task.kind))
     evaluate = evaluator(predictions, keys, beta)
     units = independent_units(predictions)
     values = [evaluate(counts, 0.0) for counts in resample_counts(units, resamples, seed)]

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -57,6 +58,10 @@ def criteria_for(kind: TaskKind) -> tuple[Criterion, ...]:
     return tuple(c for c in CRITERIA.values() if kind in c.tasks and c.origin is Origin.PAPER)
 
 
+def default_keys(kind: TaskKind) -> tuple[str, ...]:
+    return tuple(criterion.key for criterion in criteria_for(kind))
+
+
 def optional_criteria() -> tuple[Criterion, ...]:
     return tuple(c for c in CRITERIA.values() if c.origin is not Origin.PAPER)
 
@@ -71,6 +76,13 @@ def known_criterion(heading: str) -> Criterion | None:
     """The criterion that a heading such as `Sensitivity (%)` or `Latency [ms]` names."""
     without_unit = re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", heading)
     return _SPELLINGS.get(name_key(heading)) or _SPELLINGS.get(name_key(without_unit))
+
+
+def spelt_as(heading: str, criteria: Sequence[str]) -> list[str]:
+    """Those of `criteria` that a heading names: by their own spelling, or else by a known one."""
+    same = [name for name in criteria if name_key(name) == name_key(heading)]
+    known = known_criterion(heading)
+    return same or [name for name in criteria if known and known_criterion(name) == known]
 
 
 def criterion_name(key: str) -> str:

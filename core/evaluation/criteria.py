@@ -6,7 +6,7 @@ import numpy as np
 
 from core.decision.matrix import DecisionMatrix, Floats
 from core.errors import ChestrankError
-from core.evaluation.catalogue import CRITERIA, criteria_for
+from core.evaluation.catalogue import CRITERIA, default_keys
 from core.evaluation.formulas import FORMULAS
 from core.evaluation.indicators import Counts, each_case_once, paper_indicators, summed
 from core.evaluation.optional import OPTIONAL
@@ -18,14 +18,14 @@ MAX_BETA = 1000
 
 def measurable(kind: TaskKind) -> list[str]:
     """The keys of every criterion that predictions of this kind can give."""
-    return [criterion.key for criterion in criteria_for(kind)] + list(OPTIONAL)
+    return [*default_keys(kind), *OPTIONAL]
 
 
 def decision_matrix(
     predictions: Predictions, beta: float = 1.0, criteria: Sequence[str] | None = None
 ) -> DecisionMatrix:
     """Every technique on the named criteria, by default the paper's for the task."""
-    keys = tuple(criteria or (c.key for c in criteria_for(predictions.task.kind)))
+    keys = tuple(criteria or default_keys(predictions.task.kind))
     evaluate, counts = evaluator(predictions, keys, beta), each_case_once(predictions)
     undefined = np.argwhere(np.isnan(evaluate(counts, np.nan)[0]))
     return DecisionMatrix(

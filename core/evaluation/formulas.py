@@ -16,7 +16,8 @@ Values = dict[str, Floats]
 
 def ratio(top: Floats, bottom: Floats, void: float) -> Floats:
     result = np.full(np.broadcast_shapes(top.shape, bottom.shape), void)
-    return np.divide(top, bottom, out=result, where=bottom != 0)
+    np.divide(top, bottom, out=result, where=bottom != 0)
+    return result
 
 
 def specificity(sums: Sums, void: float) -> Floats:

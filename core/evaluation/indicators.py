@@ -20,22 +20,21 @@ Sums = Mapping[str, Floats]
 """The indicators with resamples in place of cases."""
 
 
-def label_indicators(predictions: Predictions, labels: slice = slice(None)) -> Indicators:
+def label_indicators(truth: NDArray[np.bool_], calls: NDArray[np.bool_]) -> Indicators:
     """For each label against the rest: whether it is true, called, and both."""
-    truth = predictions.truth[:, None, labels]
-    calls = predictions.calls[:, :, labels].swapaxes(0, 1)
+    truth, calls = truth[:, None], calls.swapaxes(0, 1)
     cases = np.ones((len(truth), 1, 1), dtype=bool)
     return _packed(cases=cases, true=truth, called=calls, hit=truth & calls)
 
 
 def paper_indicators(predictions: Predictions) -> Indicators:
-    task = predictions.task
+    task, truth, calls = predictions.task, predictions.truth, predictions.calls
     if task.kind is TaskKind.HIERARCHICAL:
         return _tree_indicators(predictions)
     if task.positive is not None:
-        positive = task.position(task.positive)
-        return label_indicators(predictions, slice(positive, positive + 1))
-    labels = label_indicators(predictions)
+        positive = [task.position(task.positive)]
+        return label_indicators(truth[..., positive], calls[..., positive])
+    labels = label_indicators(truth, calls)
     if task.kind is TaskKind.MULTI_CLASS:
         return labels
     true, called, hit = (
@@ -68,7 +67,7 @@ def _tree_indicators(predictions: Predictions) -> Indicators:
         "down": np.vstack([ancestry.T, np.ones(nodes)]),
     }
     truth, calls = (
-        np.where(named.any(-1), named.argmax(-1), nodes)[..., None]
+        predictions.task.codes(named)[..., None]
         for named in (predictions.truth[:, None], predictions.calls.swapaxes(0, 1))
     )
     indicators = {}

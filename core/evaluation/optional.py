@@ -21,7 +21,7 @@ def label_scores(predictions: Predictions, technique: str, label: str) -> Floats
     position = predictions.task.position(label)
     scores = np.full(len(predictions.cases), np.nan)
     if predictions.scores is not None:
-        own = predictions.scores[predictions.techniques.index(technique)]
+        own = predictions.scores[predictions.position(technique)]
         scores = own[:, position]
         if predictions.task.kind is TaskKind.BINARY and np.isnan(scores).all():
             scores = 1 - own[:, 1 - position]
@@ -74,7 +74,7 @@ def _brier_score(predictions: Predictions) -> Measure:
 
 
 def _g_mean(predictions: Predictions) -> Measure:
-    indicators = label_indicators(predictions)
+    indicators = label_indicators(predictions.truth, predictions.calls)
 
     def measure(counts: Counts) -> Floats:
         sums = summed(indicators, counts)
@@ -92,7 +92,7 @@ def _truths_and_scores(
 ) -> list[tuple[NDArray[np.bool_], Floats]]:
     """For the positive label, or else for each label that some case has."""
     task, truth = predictions.task, predictions.truth
-    present = [label for label, some in zip(task.labels, truth.any(0), strict=True) if some]
+    present = [task.labels[position] for position in np.flatnonzero(truth.any(0))]
     return [
         (
             truth[:, task.position(label)],

@@ -1,13 +1,16 @@
 """What each technique said about each case. Every criterion derives from this."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from core.decision.matrix import check_names, positions
 from core.errors import ChestrankError
 from core.evaluation.task import Task, TaskKind
+
+CASE_DETAILS = ("patient", "group", "source")
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,8 @@ class Predictions:
     def __post_init__(self) -> None:
         if not len(self.cases) or not self.techniques:
             raise ChestrankError("There are no cases to score. Give at least one prediction.")
-        for what, names in ("case", self.cases), ("technique", self.techniques):
-            distinct, counts = np.unique(names, return_counts=True)
-            if counts.max() > 1:
-                repeated = str(distinct[counts.argmax()])
-                raise ChestrankError(f"The {what} {repeated!r} appears twice. Rename one.")
+        check_names("case", self.cases.tolist())
+        check_names("technique", self.techniques)
         shape = (len(self.techniques), len(self.cases), len(self.task.labels))
         shapes = {"truth": shape[1:], "calls": shape, "scores": shape}
         for name, expected in (shapes | dict.fromkeys(CASE_DETAILS, shape[1:2])).items():
@@ -54,8 +54,22 @@ class Predictions:
                 if named.min() < fewest or named.max() > 1:
                     raise ChestrankError(f"A {self.task.kind} task takes one label a case.")
 
+    def position(self, technique: str) -> int:
+        return positions("technique", [technique], self.techniques)[0]
 
-CASE_DETAILS = ("patient", "group", "source")
+    def select(
+        self, techniques: Sequence[str] | None = None, cases: NDArray[np.bool_] | None = None
+    ) -> "Predictions":
+        """The named techniques on the marked cases."""
+        names = self.techniques if techniques is None else tuple(techniques)
+        rows = positions("technique", names, self.techniques)
+        kept = slice(None) if cases is None else cases
+        arrays = {
+            name: array[rows][:, kept] if array.ndim == 3 else array[kept]
+            for name in ("cases", "truth", "calls", "scores", *CASE_DETAILS)
+            if (array := getattr(self, name)) is not None
+        }
+        return replace(self, techniques=names, **arrays)
 
 
 def predictions_from_texts(

@@ -66,7 +66,7 @@ def predictions_csv(predictions: Predictions) -> bytes:
             columns += [getattr(predictions, detail).tolist() for detail in details]
             if predictions.scores is not None:
                 scores = predictions.scores[index].T
-                columns += np.where(np.isnan(scores), None, scores).tolist()  # type: ignore[call-overload]
+                columns += np.where(np.isnan(scores), "", scores.astype(object)).tolist()
             if traced:
                 for value in origin.model_hashes.get(name), origin.cohort_hash, origin.seed:
                     columns.append([value] + [None] * (len(truth) - 1))
@@ -149,7 +149,7 @@ def _per_case(
 
 def _scores(table: Table, task: Task) -> NDArray[np.float64] | None:
     columns: dict[int, int] = {}
-    for column, heading in enumerate(table.header):
+    for heading in table.header:
         prefix, _, label = heading.partition(":")
         if name_key(prefix) != "score" or not label:
             continue

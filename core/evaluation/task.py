@@ -99,6 +99,10 @@ class Task:
             for row in rows.tolist()
         ]
 
+    def codes(self, rows: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The position of each row's one label. The root of a tree comes after the last."""
+        return np.where(rows.any(-1), rows.argmax(-1), len(self.labels))
+
     def ancestry(self) -> NDArray[np.bool_]:
         """True at [i, j] where node j is node i or one of its ancestors."""
         lineages = [_lineage(node) for node in self.labels]

@@ -73,12 +73,12 @@ def _table(name: str, headings: list[str], rows: Iterator[_Numbered]) -> Table:
         chunks.append(_clean(fitted).reshape(-1, width))
     if not numbers:
         raise ChestrankError(f"{name} has headings but no rows below them. Add its values.")
-    cells = np.concatenate(chunks)
+    cells: Texts = np.concatenate(chunks)
     used = [i for i in range(width) if header[i] or (cells[:, i] != "").any()]
     return Table(
         name,
         tuple(header[used].tolist()),
-        cells if len(used) == width else cells[:, used],
+        cells if len(used) == width else cells.take(used, axis=1),
         tuple(numbers),
         tuple(index + 1 for index in used),
     )

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from core.errors import ChestrankError
 
-Texts = np.ndarray[tuple[int, ...], np.dtypes.StringDType]
+Texts = NDArray[Any]
+"""Of NumPy variable-width strings, which hold millions of short cells in little memory."""
 
 
 def name_key(name: str) -> str:
