@@ -1,6 +1,6 @@
 """A typed-in decision matrix: a technique a row, names in the first column."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +13,13 @@ from core.evaluation.task import label_key
 from core.tables.numbers import read_numbers
 from core.tables.read import read_table
 from core.tables.rows import Source
-from core.tables.table import Table
+from core.tables.table import Table, name_key
 from core.tables.write import csv_bytes
 
 MAX_TECHNIQUES = 10_000
 _MOST_NAMED = 10
+_TOTALS = {"total", "totals", "grandtotal", "sum"}
+_SUMMARIES = {"mean", "average", "median", "sd", "weight", "weights"}
 
 
 class MissingCellsError(ChestrankError):
@@ -47,7 +49,13 @@ def read_matrix(
     """
     table = read_table(source)
     headings = [heading for heading in table.header[1:] if heading]
-    table, dropped = _without(table, drop)
+    if known_criterion(table.header[0]):
+        raise ChestrankError(
+            f"{table.name}: the first column, {table.header[0]!r}, is a criterion. "
+            "Put the techniques' names first."
+        )
+    totals = [name for name in table.text(0) if name_key(name) in _TOTALS]
+    table, dropped = _without(table, [*drop, *totals])
     if weights is None:
         chosen = dict.fromkeys(filter(known_criterion, headings))
     else:
@@ -66,24 +74,30 @@ def read_matrix(
     matrix, shares = apply_weights(
         DecisionMatrix(techniques, criteria, directions, values), rows or None
     )
-    notes = [
+    notes = [f"The row {name!r} was left out as a total." for name in totals]
+    notes += [
         f"{name!r} has no direction, so larger is taken as better."
         for name in criteria
         if (row := chosen[name]) and not row.direction and not known_criterion(name)
     ]
-    notes += [
-        f"{name!r} seems to mix fractions with percentages. Check that it has one unit."
-        for name, criterion, column in zip(criteria, known, values.T, strict=True)
-        if criterion and criterion.direction is Direction.MAX
-        if column.max() > 10 and ((column > 0) & (column <= 1)).any()
-    ]
     unused = tuple(heading for heading in headings if heading not in criteria)
-    return TypedMatrix(matrix, shares, unused, tuple(notes))
+    return TypedMatrix(matrix, shares, unused, (*notes, *_doubts(matrix)))
 
 
 def matrix_csv(matrix: DecisionMatrix) -> bytes:
     rows = ([name, *values.values()] for name, values in matrix.by_technique().items())
     return csv_bytes(["technique", *matrix.criteria], rows)
+
+
+def _doubts(matrix: DecisionMatrix) -> Iterator[str]:
+    for name in matrix.techniques:
+        if name_key(name) in _SUMMARIES:
+            yield f"The row {name!r} was ranked as a technique. Drop it if it is a summary."
+    for name, column in zip(matrix.criteria, matrix.values.T, strict=True):
+        # Every known criterion on which larger is better is a rate.
+        is_rate = (known := known_criterion(name)) and known.direction is Direction.MAX
+        if is_rate and column.max() > 10 and ((column > 0) & (column <= 1)).any():
+            yield f"{name!r} seems to mix fractions with percentages. Check that it has one unit."
 
 
 def _without(table: Table, drop: Collection[str]) -> tuple[Table, set[str]]:

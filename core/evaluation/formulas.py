@@ -15,7 +15,7 @@ Values = dict[str, Floats]
 
 
 def ratio(top: Floats, bottom: Floats, void: float) -> Floats:
-    result = np.full(np.broadcast_shapes(top.shape, bottom.shape), void)
+    result = np.full(np.broadcast_shapes(top.shape, bottom.shape), void, dtype=float)
     np.divide(top, bottom, out=result, where=bottom != 0)
     return result
 

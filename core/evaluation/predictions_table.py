@@ -12,11 +12,11 @@ from core.evaluation.predictions import (
     Provenance,
     predictions_from_texts,
 )
-from core.evaluation.task import LabelError, Task, TaskKind, build_task, label_key, split_labels
+from core.evaluation.task import LabelError, Task, TaskKind, build_task, label_key
 from core.tables.numbers import read_numbers
 from core.tables.read import read_table
 from core.tables.rows import Source
-from core.tables.table import Table, name_key
+from core.tables.table import Table
 from core.tables.write import csv_bytes
 
 REQUIRED_COLUMNS = ("case", "technique", "truth", "prediction")
@@ -148,15 +148,9 @@ def _per_case(
 
 
 def _scores(table: Table, task: Task) -> NDArray[np.float64] | None:
-    columns: dict[int, int] = {}
-    for heading in table.header:
-        prefix, _, label = heading.partition(":")
-        if name_key(prefix) != "score" or not label:
-            continue
-        # Vendors' models often score findings that this cohort does not have.
-        for name in split_labels(task.kind, label):
-            if label_key(name) in map(label_key, task.labels):
-                columns[task.position(name)] = table.index(heading)
+    # Scores for labels that the task lacks are ignored: vendors' models often know more findings.
+    found = (table.find(f"score:{label}") for label in task.labels)
+    columns = {position: column for position, column in enumerate(found) if column is not None}
     if not columns:
         return None
     scores = np.full((len(table), len(task.labels)), np.nan)

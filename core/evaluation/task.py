@@ -1,5 +1,6 @@
 """What is being classified. A task fixes the criteria and their directions."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -124,6 +125,8 @@ def build_task(
             for node in _lineage(label) if kind is TaskKind.HIERARCHICAL else [label]:
                 spelling = f"{parent}/{node.rpartition('/')[2]}" if parent else node
                 parent = spellings.setdefault(label_key(node), spelling)
+    if kind is TaskKind.MULTI_LABEL and not declared:
+        _check_joins(texts, set(spellings))
     if positive is not None and kind is TaskKind.BINARY and len(spellings) == 1:
         spellings.setdefault(label_key(positive), positive)
     labels = tuple(spellings[key] for key in (spellings if declared else sorted(spellings)))
@@ -153,6 +156,13 @@ def split_labels(kind: TaskKind, text: str) -> list[str]:
 def label_key(label: str) -> str:
     """What the spellings of one name share, whatever their letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def _check_joins(texts: Sequence[str], keys: set[str]) -> None:
+    for text in texts:
+        parts = re.split("[,;]", text)
+        if len(parts) > 1 and set(map(label_key, parts)) <= keys:
+            raise LabelError(f"{text!r} would count as one label. Join labels with |.", text)
 
 
 def _lineage(node: str) -> list[str]:

@@ -44,6 +44,8 @@ class Table:
     def find(self, heading: str) -> int | None:
         key = name_key(heading)
         found = [index for index, name in enumerate(self.header) if name_key(name) == key]
+        # Headings such as `score:A-1` and `score:A1` share a key, yet are different columns.
+        found = [i for i in found if self.header[i].casefold() == heading.casefold()] or found
         if len(found) > 1:
             raise ChestrankError(
                 f"{self.name}: {len(found)} columns are named {heading!r}. Keep one of them."
