@@ -1,12 +1,11 @@
 """Resamples a stack whose gaps are uneven or whose slices are shifted by gantry tilt."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from core.imaging.geometry import Floats
+from core.imaging.interpolation import as_type, interpolate
 from core.imaging.limits import check_shape
 from core.imaging.scan import Pixels
-
-Floats = NDArray[np.float64]
 
 # Scanners round positions, some to a tenth of a millimetre.
 _ROUNDING_MM = 0.11
@@ -51,7 +50,7 @@ def even_grid(
     shape = (count, int(rows), int(columns))
     check_shape(shape)
     starts_zyx = np.column_stack([depths / gap, shifts_yx - corner_yx])
-    return _interpolate(pixels, starts_zyx, shape), gap, np.array([0, *corner_yx * pixel_mm]), notes
+    return _redraw(pixels, starts_zyx, shape), gap, np.array([0, *corner_yx * pixel_mm]), notes
 
 
 def _tolerance_mm(gap_mm: float) -> float:
@@ -69,14 +68,12 @@ def _missing_slices(gaps_mm: Floats, usual_mm: float) -> list[str]:
     return [f"{subject} to be missing. What is shown there is interpolated, not measured."]
 
 
-def _interpolate(pixels: Pixels, starts_zyx: Floats, shape: tuple[int, int, int]) -> Pixels:
+def _redraw(pixels: Pixels, starts_zyx: Floats, shape: tuple[int, int, int]) -> Pixels:
     """`starts_zyx` is each slice's first pixel, in indices of the result.
 
-    SimpleITK knows only even stacks, so each new slice is drawn from the two slices around it,
-    which are one: a sheared image whose third axis runs from the first to the second.
+    SimpleITK knows only even stacks, so each new slice is drawn from just the two around it,
+    taken as a sheared image whose z axis runs from the first to the second.
     """
-    import SimpleITK
-
     result = np.empty(shape, pixels.dtype)
     background = float(pixels.min())
     below = np.searchsorted(starts_zyx[:, 0], np.arange(shape[0]), side="right") - 1
@@ -84,26 +81,9 @@ def _interpolate(pixels: Pixels, starts_zyx: Floats, shape: tuple[int, int, int]
         if shape[1:] == pixels.shape[1:] and abs(starts_zyx[first, 0] - z) < 1e-3:
             result[z] = pixels[first]
             continue
-        start_xyz, end_xyz = starts_zyx[first : first + 2, ::-1]
-        length = float(np.linalg.norm(end_xyz - start_xyz))
-        axes = np.column_stack([(1, 0, 0), (0, 1, 0), (end_xyz - start_xyz) / length])
-        pair = SimpleITK.GetImageFromArray(pixels[first : first + 2])
-        pair.SetOrigin(start_xyz.tolist())
-        pair.SetSpacing((1, 1, length))
-        pair.SetDirection(axes.ravel().tolist())
-        plane = SimpleITK.Resample(
-            pair,
-            size=(shape[2], shape[1], 1),
-            outputOrigin=(0, 0, z),
-            outputSpacing=(1, 1, 1),
-            outputDirection=np.eye(3).ravel().tolist(),
-            defaultPixelValue=background,
-            outputPixelType=SimpleITK.sitkFloat32,
-        )
-        result[z] = as_type(SimpleITK.GetArrayViewFromImage(plane)[0], pixels.dtype)
+        start, end = starts_zyx[first : first + 2]
+        axes = np.array([end - start, (0, 1, 0), (0, 0, 1)])
+        pair = pixels[first : first + 2]
+        plane = interpolate(pair, axes, start - (z, 0, 0), (1, *shape[1:]), background)
+        result[z] = as_type(plane[0], pixels.dtype)
     return result
-
-
-def as_type(values: Pixels, dtype: np.dtype[np.generic]) -> Pixels:
-    """Rounds where SimpleITK's own cast would truncate."""
-    return (values if dtype.kind == "f" else np.rint(values)).astype(dtype)

@@ -7,8 +7,12 @@ patient's left, y towards the back and z towards the head.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from core.errors import ChestrankError
 
+Floats = NDArray[np.float64]
 Vector = tuple[float, float, float]
 Spacing = tuple[float | None, float | None, float | None]
 Letters = tuple[str | None, str | None, str | None]

@@ -1,5 +1,6 @@
 """PNG and JPEG. They say nothing dependable about modality, spacing or the patient's sides."""
 
+import logging
 from typing import BinaryIO
 
 import numpy as np
@@ -9,6 +10,9 @@ from core.imaging.found import Found
 from core.imaging.limits import check_shape
 from core.imaging.planes import Planes
 from core.imaging.scan import Pixels, Scan
+
+# At the debug level Pillow logs EXIF values, which can identify a patient.
+logging.getLogger("PIL").setLevel(logging.INFO)
 
 _TURNED_OR_MIRRORED = range(2, 9)
 

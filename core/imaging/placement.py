@@ -4,13 +4,10 @@ from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.imaging.even_grid import even_gap_mm, even_grid
-from core.imaging.geometry import AXIS_LETTERS, Geometry, Spacing
+from core.imaging.geometry import AXIS_LETTERS, Floats, Geometry, Spacing
 from core.imaging.scan import Pixels
-
-Floats = NDArray[np.float64]
 
 _LEFT, _BACK, _HEAD = np.eye(3)
 # Where the array's z, y and x should point. Volumes are axial; a lone image is hung as it is read.
@@ -43,13 +40,14 @@ class Layout:
         positions = self.positions_lps_mm
         if positions is None or len(positions) == 1:
             return None
-        return (positions - positions[0]) @ np.linalg.inv(self.direction_zyx)
+        return np.asarray((positions - positions[0]) @ np.linalg.inv(self.direction_zyx))
 
     @property
     def spacing_mm(self) -> Spacing:
         offsets = self.offsets_zyx_mm
         gap = None if offsets is None else even_gap_mm(offsets[:, 0])
-        return (gap, *(self.spacing_yx_mm or (None, None)))
+        y, x = self.spacing_yx_mm or (None, None)
+        return (gap, y, x)
 
 
 def slice_normal(direction_yx: Floats) -> Floats:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.imaging.found import Description
+from core.errors import ChestrankError
+from core.imaging.found import DAMAGED, Description
 from core.imaging.geometry import Spacing
 from core.imaging.limits import check_shape
 from core.imaging.scan import PIXEL_TYPES, Pixels, Scan
 
+_LARGEST_VALUE = float(np.finfo(np.float32).max)
 _LUMA_RGB = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
@@ -35,6 +37,8 @@ class Planes:
             plane = np.where(finite, plane, plane.min(where=finite, initial=0))
             self._notes.add("Some pixels were not numbers, and are shown as background.")
         low, high = float(plane.min()), float(plane.max())
+        if max(-low, high) > _LARGEST_VALUE:
+            raise ChestrankError(DAMAGED)
         written = (low, high, float(plane.mean(dtype=np.float64)))
         if plane.ndim == 3:
             if (plane != plane[..., :1]).any():

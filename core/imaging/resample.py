@@ -4,12 +4,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import SimpleITK
 from scipy.ndimage import gaussian_filter
 
 from core.errors import ChestrankError
-from core.imaging.even_grid import as_type
 from core.imaging.geometry import Spacing
+from core.imaging.interpolation import as_type, interpolate
 from core.imaging.limits import check_shape
 from core.imaging.scan import Scan
 
@@ -49,14 +48,7 @@ def _resample(scan: Scan, shape: tuple[int, ...], steps: list[float]) -> Scan:
     # Smoothing before shrinking prevents aliasing; the width is that of skimage.transform.resize.
     sigmas = (np.clip(steps, 1, pixels.shape) - 1) / 2
     smooth = gaussian_filter(pixels, sigmas, output=np.float32, mode="nearest")
-    image = SimpleITK.Resample(
-        SimpleITK.GetImageFromArray(smooth),
-        size=shape[::-1],
-        outputOrigin=start[::-1].tolist(),
-        outputSpacing=steps[::-1],
-        outputDirection=np.eye(3).ravel().tolist(),
-        useNearestNeighborExtrapolator=True,
-    )
+    resampled = interpolate(smooth, np.diag(1 / np.array(steps)), -start / steps, shape)
 
     origin = None
     if geometry.origin_lps_mm and geometry.direction_zyx and all(geometry.spacing_mm[1:]):
@@ -67,7 +59,7 @@ def _resample(scan: Scan, shape: tuple[int, ...], steps: list[float]) -> Scan:
     )
     return replace(
         scan,
-        pixels_zyx=as_type(SimpleITK.GetArrayViewFromImage(image), pixels.dtype),
+        pixels_zyx=as_type(resampled, pixels.dtype),
         geometry=replace(geometry, spacing_mm=(z, y, x), origin_lps_mm=origin),
         notes=(*scan.notes, f"Resampled from {' × '.join(map(str, pixels.shape))} pixels."),
     )

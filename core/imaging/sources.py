@@ -69,7 +69,7 @@ def list_sources(
             if is_zip:
                 sources += _members(archives.enter_context(ZipFile(file)), name)
             else:
-                sources.append(Source(name, size, partial(file.open, "rb")))
+                sources.append(Source(name, size, partial(_open_file, file)))
     return sources
 
 
@@ -111,12 +111,18 @@ def _members(archive: ZipFile, name: str) -> list[Source]:
     if any(member.flag_bits & _ENCRYPTED_FLAG for member in members):
         raise ChestrankError("The zip needs a password. Unpack it first.")
     return [
-        Source(f"{name}/{member.filename}", member.file_size, partial(_open, archive, member))
+        Source(
+            f"{name}/{member.filename}", member.file_size, partial(_open_member, archive, member)
+        )
         for member in sorted(members, key=lambda member: member.filename)
     ]
 
 
-def _open(archive: ZipFile, member: ZipInfo) -> BinaryIO:
+def _open_file(file: Path) -> BinaryIO:
+    return file.open("rb")
+
+
+def _open_member(archive: ZipFile, member: ZipInfo) -> BinaryIO:
     # Buffered, because a DICOM header is parsed in hundreds of small reads.
     stream: Any = archive.open(member)
     return io.BufferedReader(stream)

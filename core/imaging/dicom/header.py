@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pydicom import Dataset, dcmread, uid
+from pydicom import Dataset, config, dcmread, uid
 from pydicom.datadict import keyword_for_tag
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.tag import BaseTag, Tag
@@ -21,6 +21,7 @@ from core.imaging.found import DAMAGED
 from core.imaging.sources import Source
 
 # pydicom quotes header values and paths when it warns or logs, and they can identify a patient.
+config.settings.reading_validation_mode = config.IGNORE
 logging.getLogger("pydicom").propagate = False
 warnings.filterwarnings("ignore", module=r"pydicom\b")
 
@@ -96,7 +97,7 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
     """An element's values; none if it is absent, empty or malformed."""
     try:
         value = dataset[_tag(keyword)].value
-    except (KeyError, ValueError, TypeError, OverflowError):
+    except Exception:  # pydicom converts a value on first use, and fails in many ways
         return []
     if value is None or value == "":
         return []
@@ -125,7 +126,7 @@ def _inflate(stream: BinaryIO) -> BinaryIO:
     """PS3.5 A.5. pydicom's own reader would inflate any amount."""
     deflated = stream.read(_MAX_INFLATED_BYTES)
     content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(deflated, _MAX_INFLATED_BYTES)
-    if len(content) == _MAX_INFLATED_BYTES:
+    if max(len(deflated), len(content)) == _MAX_INFLATED_BYTES:
         raise ChestrankError(
             f"It inflates to more than {_MAX_INFLATED_BYTES // 2**20} MiB. Export it uncompressed."
         )

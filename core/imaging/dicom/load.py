@@ -23,14 +23,14 @@ _MAX_THREADS = 8
 
 def load_stack(stack: Stack, key: bytes | None, skipped: list[Skipped]) -> Found | None:
     """None if no frame could be decoded; `skipped` then says why."""
-    middle = stack[len(stack) // 2]
-    dataset = middle.header.dataset
+    first = stack[0]
+    dataset = first.header.dataset
     is_hu = modality(dataset) == "CT" and all(map(_declares_hu, stack))
     # HU rise with density however the file asks for them to be shown.
     is_inverted = text(dataset, "PhotometricInterpretation") == "MONOCHROME1" and not is_hu
-    pivot = inversion_pivot(dataset, middle.rescale) if is_inverted else None
+    pivot = inversion_pivot(dataset, first.rescale) if is_inverted else None
 
-    planes = Planes((len(stack), *middle.size_yx), pivot)
+    planes = Planes((len(stack), *first.size_yx), pivot)
     _decode(stack, planes, skipped)
     if not (kept := [stack[z] for z in planes.filled]):
         return None
@@ -38,11 +38,11 @@ def load_stack(stack: Stack, key: bytes | None, skipped: list[Skipped]) -> Found
     remarks = {
         f"{len(stack) - len(kept)} of {len(stack)} slices could not be read.": kept != stack,
         "Inverted from MONOCHROME1, so that denser is brighter.": is_inverted,
-        "A localiser: a planning image, not a radiograph or a slice.": middle.is_localiser,
+        "A localiser: a planning image, not a radiograph or a slice.": first.is_localiser,
         "Its values are not known to be HU.": modality(dataset) == "CT" and not is_hu,
-        "The pixel spacing is unknown.": not middle.spacing_yx_mm,
+        "The pixel spacing is unknown.": not first.spacing_yx_mm,
         "The pixel spacing is the detector's, so lengths are magnified.": (
-            middle.is_spacing_at_detector
+            first.is_spacing_at_detector
         ),
         "The slices have no positions: they are in their numbered order, with an unknown gap.": (
             len(kept) > 1 and geometry.spacing_mm[0] is None and not geometry.direction_zyx
@@ -54,7 +54,7 @@ def load_stack(stack: Stack, key: bytes | None, skipped: list[Skipped]) -> Found
         geometry,
         modality=modality(dataset),
         unit="HU" if is_hu else None,
-        windows=read_windows(middle.macro("FrameVOILUTSequence"), pivot),
+        windows=read_windows(first.macro("FrameVOILUTSequence"), pivot),
         tags=technical_tags(dataset),
         notes=(*(note for note, holds in remarks.items() if holds), *notes, *planes.notes),
         patient_hash=patient_hash(patient_id, key),

@@ -10,7 +10,8 @@ import numpy as np
 from core.imaging.dicom.frames import Frame
 from core.imaging.dicom.header import numbers, text
 from core.imaging.found import Skipped
-from core.imaging.placement import Floats, slice_normal
+from core.imaging.geometry import Floats
+from core.imaging.placement import slice_normal
 
 Stack = list[Frame]
 

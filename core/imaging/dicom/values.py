@@ -42,12 +42,12 @@ def read_rescale(holder: Dataset) -> Rescale:
         return Rescale(
             1.0, 0.0, luts[0], text(holder.ModalityLUTSequence[0], "ModalityLUTType") or "US"
         )
-    (slope,) = numbers(holder, "RescaleSlope", 1) or (1.0,)
+    slope = numbers(holder, "RescaleSlope", 1) if "RescaleSlope" in holder else (1.0,)
     intercept = numbers(holder, "RescaleIntercept", 1)
-    if not slope:
+    if not any(slope):
         return Rescale(1.0, 0.0, None, None)
     unit = text(holder, "RescaleType").upper() if intercept else None
-    return Rescale(slope, intercept[0] if intercept else 0.0, None, unit)
+    return Rescale(slope[0], intercept[0] if intercept else 0.0, None, unit)
 
 
 def inversion_pivot(dataset: Dataset, rescale: Rescale) -> float:
