@@ -1,0 +1,35 @@
+"""What all networks share: the device, batched inference and the form of an answer."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from models.film import Films
+from models.opinion import Opinion
+
+BATCH = 32
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@torch.no_grad()
+def in_batches(step: Callable[[Tensor], Tensor], films: Films, device: torch.device) -> Tensor:
+    starts = range(0, len(films), BATCH)
+    return torch.cat([step(torch.tensor(films[i : i + BATCH], device=device)) for i in starts])
+
+
+def unit_range(films_nyx: Tensor) -> Tensor:
+    """8-bit films as one-channel images from 0 to 1."""
+    return films_nyx[:, None].float() / 255
+
+
+def as_opinion(labels: Sequence[str], logits: Tensor, heat_cyx: Tensor) -> Opinion:
+    """A map with no positive evidence stays empty; it is not stretched to look hot."""
+    heat = heat_cyx / heat_cyx.amax((1, 2), keepdim=True).clamp_min(1e-12)
+    return Opinion(
+        scores=dict(zip(labels, logits.softmax(0).tolist(), strict=True)),
+        heat_czyx=(heat[:, None] * 255).round().byte().cpu().numpy(),
+    )

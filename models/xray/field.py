@@ -1,0 +1,50 @@
+"""Cuts the chest out of a film, so that markers, captions and the frame cannot be learnt."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_MARGIN_PIXELS = 9
+
+
+def chest_field(lung_logits: Tensor) -> Tensor:
+    """1 on the lungs, what lies between them and a margin for the pleura; fading to 0 outside."""
+    lungs = (lung_logits > 0).float()
+    between = lungs.cummax(-1).values * lungs.flip(-1).cummax(-1).values.flip(-1)
+    # Row by row, then column by column: the same square dilation at a fraction of the cost.
+    width = 2 * _MARGIN_PIXELS + 1
+    grown = functional.max_pool2d(between, (1, width), 1, (0, _MARGIN_PIXELS))
+    grown = functional.max_pool2d(grown, (width, 1), 1, (_MARGIN_PIXELS, 0))
+    return functional.avg_pool2d(grown, 5, 1, 2, count_include_pad=False)
+
+
+def bounding_view(fields: Tensor) -> Tensor:
+    """For each field, the 3×3 map from its bounding box to the film, both spanning −1 to 1."""
+    views = torch.eye(3, device=fields.device).repeat(len(fields), 1, 1)
+    for axis, other_dimension in enumerate((1, 2)):
+        covered = (fields[:, 0].amax(other_dimension) > 0).float()
+        start = covered.argmax(1) / covered.shape[1]
+        stop = 1 - covered.flip(1).argmax(1) / covered.shape[1]
+        views[:, axis, axis] = stop - start
+        views[:, axis, 2] = stop + start - 1
+    return views
+
+
+def warp(images: Tensor, views: Tensor) -> Tensor:
+    grid = functional.affine_grid(views[:, :2], list(images.shape), align_corners=False)
+    return functional.grid_sample(images, grid, align_corners=False)
+
+
+def cut_out(images: Tensor, fields: Tensor, views: Tensor) -> Tensor:
+    """The classifier's input: the viewed part, standardised within the field and 0 outside it."""
+    image, field = warp(torch.cat([images, fields], 1), views).split(1, 1)
+    share = field / field.sum((2, 3), keepdim=True).clamp_min(1)
+    centred = image - (image * share).sum((2, 3), keepdim=True)
+    spread = (centred.square() * share).sum((2, 3), keepdim=True).sqrt()
+    return centred / spread.clamp_min(1e-3) * field
+
+
+def paste_back(maps: Tensor, field: Tensor, view: Tensor) -> Tensor:
+    """Maps over one cut-out, laid on the whole film. The classifier saw nothing outside it."""
+    enlarged = functional.interpolate(maps[None], field.shape[2:], mode="bicubic").relu()
+    return (warp(enlarged, torch.linalg.inv(view)) * field)[0]

@@ -1,0 +1,128 @@
+"""Trains the shipped X-ray model: python -m models.xray.train POOL.npz FOLDER"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from rich.progress import track
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.calibration import fit_temperature
+from models.network import best_device, in_batches, unit_range
+from models.xray.augment import another_scanner, random_views
+from models.xray.field import bounding_view, cut_out, warp
+from models.xray.measure import write_figures
+from models.xray.model import LABELS, XrayModel, load
+from models.xray.outliers import outliers
+from models.xray.pool import Pool, load_pool
+
+SEED = 0
+FINDER_STEPS = 3000
+CLASSIFIER_STEPS = 1500
+SOURCE_CORRECTION = 0.5
+
+
+def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps)
+    network.train()
+    for _ in track(range(steps), "Training"):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()
+    network.eval()
+
+
+def _draw(examples: Tensor, count: int) -> Tensor:
+    return examples[torch.randint(len(examples), (count,), device=examples.device)].float() / 255
+
+
+def _mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
+
+
+def train_finder(model: XrayModel, pool: Pool, steps: int) -> None:
+    device = model.device
+    training = pool.partition == "train"
+    with_masks = np.stack([pool.films[pool.has_mask], pool.lung_masks], 1)[training[pool.has_mask]]
+    outlined, films, ct_slices = (
+        torch.tensor(images, device=device)
+        for images in (with_masks, pool.films[training, None], pool.ct_slices[:, None])
+    )
+
+    def moved(images: Tensor) -> Tensor:
+        return warp(images, random_views(images, (0.75, 1.45), 0.15, 18))
+
+    def loss() -> Tensor:
+        masked, masks = moved(_draw(outlined, 32)).split(1, 1)
+        chests = torch.cat([masked, moved(_draw(films, 32))])
+        others = torch.cat([outliers(_draw(films, 42)), _draw(ct_slices, 6)])
+        # Half are moved too, or black borders would mark a chest film.
+        others[::2] = moved(others[::2])
+        images = another_scanner(torch.cat([chests, others]))
+        with _mixed_precision(device):
+            lungs, chest = model.finder(images)
+        is_chest = (torch.arange(len(images), device=device) < len(chests)).float()
+        outline_loss = functional.binary_cross_entropy_with_logits(lungs[:32].float(), masks)
+        chest_loss = functional.binary_cross_entropy_with_logits(chest.float(), is_chest)
+        return outline_loss + 0.3 * chest_loss
+
+    _optimise(model.finder, loss, steps, rate=4e-3)
+
+
+def train_classifier(model: XrayModel, pool: Pool, steps: int, source_correction: float) -> None:
+    """Class and source go together in this data, so two things work against learning the source.
+
+    Rare pairs of source and class are drawn more often. And the log of each source's class shares
+    is added to the logits in training, so that recognising a source earns less.
+    """
+    device = model.device
+    training = pool.partition == "train"
+    films = torch.tensor(pool.films[training], device=device)
+    fields = in_batches(lambda x: model.find_chest(unit_range(x))[0], pool.films[training], device)
+    views = bounding_view(fields)
+    classes = torch.tensor([LABELS.index(label) for label in pool.label[training]], device=device)
+    sources = torch.tensor(np.unique(pool.source[training], return_inverse=True)[1], device=device)
+    counts = functional.one_hot(sources).T.float() @ functional.one_hot(classes).float()
+    chance = counts[sources, classes].rsqrt()
+    source_logits = source_correction * (counts + 1).sqrt().log()
+
+    def loss() -> Tensor:
+        batch = torch.multinomial(chance, 64, replacement=True)
+        images = another_scanner(unit_range(films[batch]))
+        view = views[batch] @ random_views(images, (0.85, 1.08), 0.07, 10)
+        inputs = cut_out(images, fields[batch], view)
+        with _mixed_precision(device):
+            logits = model.classify(model.trunk(inputs))
+        logits = logits.float() + source_logits[sources[batch]]
+        return functional.cross_entropy(logits, classes[batch], label_smoothing=0.05)
+
+    _optimise(nn.ModuleList([model.trunk, model.head, model.output]), loss, steps, rate=1e-3)
+
+
+def calibrate(model: XrayModel, pool: Pool) -> None:
+    """The temperature is folded into the last layer."""
+    validation = pool.partition == "validation"
+    logits = in_batches(model, pool.films[validation], model.device).cpu().numpy()
+    temperature = fit_temperature(logits, pool.label[validation, None] == LABELS)
+    for parameter in model.output.parameters():
+        parameter.data /= temperature
+
+
+def train(pool: Pool, folder: Path) -> None:
+    torch.manual_seed(SEED)
+    model = XrayModel(pretrained=True).to(best_device(), memory_format=torch.channels_last)
+    train_finder(model, pool, FINDER_STEPS)
+    train_classifier(model, pool, CLASSIFIER_STEPS, SOURCE_CORRECTION)
+    calibrate(model, pool)
+    folder.mkdir(parents=True, exist_ok=True)
+    model.save(folder)
+    write_figures(load(folder), pool, folder)
+
+
+if __name__ == "__main__":
+    train(load_pool(Path(sys.argv[1])), Path(sys.argv[2]))
