@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.errors import ChestrankError
 from core.imaging.geometry import Floats
 from core.imaging.interpolation import as_type, interpolate
 from core.imaging.limits import check_shape
@@ -10,6 +11,7 @@ from core.imaging.scan import Pixels
 # Scanners round positions, some to a tenth of a millimetre.
 _ROUNDING_MM = 0.11
 _NEGLIGIBLE_SHIFT_PIXELS = 0.5
+_MAX_GROWTH = 50
 
 
 def even_gap_mm(depths_mm: Floats) -> float | None:
@@ -46,7 +48,11 @@ def even_grid(
         return pixels, gap, np.zeros(3), notes
 
     corner_yx = np.floor(shifts_yx.min(axis=0))
-    rows, columns = (pixels.shape[1:] + np.ceil(shifts_yx.max(axis=0)) - corner_yx).astype(int)
+    rows, columns = pixels.shape[1:] + np.ceil(shifts_yx.max(axis=0)) - corner_yx
+    if rows * columns * float(count) > _MAX_GROWTH * pixels.size:
+        raise ChestrankError(
+            "The slices' positions are too scattered to form a volume. Export the series again."
+        )
     shape = (count, int(rows), int(columns))
     check_shape(shape)
     starts_zyx = np.column_stack([depths / gap, shifts_yx - corner_yx])

@@ -87,6 +87,13 @@ def test_a_missing_slice_is_reported_and_the_rest_stay_in_place(tmp_path, depths
     assert f"{note} to be missing" in scan.notes[0]
 
 
+@pytest.mark.parametrize("stray", [(-20, -30, 900), (1e20, 0, 104)])
+def test_slices_too_scattered_for_a_volume_are_refused(tmp_path, stray):
+    write_ct_series(tmp_path, CHEST[:4], [*axial_positions([0, 1, 2]), stray])
+    (skipped,) = read_scans([tmp_path]).skipped
+    assert "too scattered" in skipped.reason
+
+
 def test_rounded_positions_are_not_taken_for_uneven_gaps(tmp_path):
     scan = read_scan(
         write_ct_series(tmp_path, CHEST, axial_positions(np.round(np.arange(8) * 0.625, 1)))

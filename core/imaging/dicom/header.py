@@ -68,7 +68,7 @@ def read_header(source: Source, stream: BinaryIO) -> Header:
     dataset = read_dataset(stream, is_implicit, is_little_endian, stop_when=at_pixels)
     if not pixel_element:
         sop_class = uid.UID(text(meta, "MediaStorageSOPClassUID") or text(dataset, "SOPClassUID"))
-        if not sop_class or "Image Storage" in sop_class.name:
+        if not sop_class or "Rows" in dataset or "Image Storage" in sop_class.name:
             raise ChestrankError(DAMAGED)
         raise ChestrankError("It is DICOM with no image in it, such as a report or a plan.")
     if not syntax:
