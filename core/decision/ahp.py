@@ -68,8 +68,7 @@ def completed(judgement: Judgement) -> Floats:
         target = np.log(principal(table)[1] / principal(table.T)[1]) / 2
         if np.ptp(target - logs) < _COMPLETION_TOLERANCE:
             break
-        # A full step overshoots when the answers contradict each other sharply.
-        logs += 0.75 * (target - logs)
+        logs = target
     return table
 
 

@@ -36,7 +36,7 @@ def read_judgement(source: Source, criteria: tuple[str, ...] = ()) -> Judgement:
     answers = {}
     for i, j in combinations(range(len(names)), 2):
         above, below = float(values[i, j]), float(values[j, i])
-        if abs(min(above, below) - 1 / max(above, below)) > _RECIPROCAL_TOLERANCE:
+        if abs(np.minimum(above, below) - 1 / np.maximum(above, below)) > _RECIPROCAL_TOLERANCE:
             raise table.error(
                 rows[j],
                 i + 1,
