@@ -4,21 +4,27 @@ import sys
 
 import typer
 
+from cli.benchmark import benchmark
 from cli.inspect import inspect
 from cli.options import Home
 from cli.output import print_text
-from cli.resample import resample
 from cli.rank import rank
+from cli.read import read
+from cli.recover_admin import recover_admin
+from cli.resample import resample
 from cli.score import score
+from cli.serve import serve
+from cli.techniques import techniques
 from cli.weights import weights
 from core.errors import ChestrankError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(score)
-app.command()(weights)
-app.command()(rank)
-app.command()(inspect)
-app.command()(resample)
+for command in (
+    *(serve, recover_admin),
+    *(inspect, resample, read),
+    *(techniques, benchmark, score, weights, rank),
+):
+    app.command()(command)
 
 
 @app.callback()

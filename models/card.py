@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -24,10 +24,11 @@ class ModelCard:
     title: str
     family: Literal["xray", "transfer"]
     backbone: str
-    labels: Sequence[str]
+    labels: Sequence[str] = field(hash=False)
     weights_hash: str
     tested_on: str
-    confusion: Sequence[Sequence[int]]  # a true class a row, a call a column, and no call last
+    # A true class a row, a call a column, and no call last.
+    confusion: Sequence[Sequence[int]] = field(hash=False)
     caveat: str
 
     @property

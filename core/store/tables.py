@@ -96,7 +96,5 @@ class BenchmarkRow(Row):
     __tablename__ = "benchmarks"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    name: Mapped[str]
-    kind: Mapped[str]
     details: Mapped[dict[str, Any]]
     created_at: Mapped[datetime] = mapped_column(default=now)

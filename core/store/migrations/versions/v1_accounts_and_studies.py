@@ -67,8 +67,6 @@ def upgrade() -> None:
     op.create_table(
         "benchmarks",
         _required("id", sa.String, primary_key=True),
-        _required("name", sa.String),
-        _required("kind", sa.String),
         _required("details", sa.JSON),
         _required("created_at", sa.DateTime),
     )

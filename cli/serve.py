@@ -1,0 +1,23 @@
+"""`chestrank serve`: the web app."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cli.options import Home
+
+
+def serve(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8501.")] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    home: Home = None,
+) -> None:
+    """Start the web app."""
+    from app import app
+    from services.accounts import find_admin
+
+    find_admin()  # a home that cannot be opened ends here, with one message
+    # Streamlit looks for .streamlit/config.toml beside the program that was started.
+    sys.argv = [str(app.script_path)]
+    app.run(config={"server.address": host} | ({"server.port": port} if port else {}))

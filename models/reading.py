@@ -1,0 +1,81 @@
+"""One model's reading of one scan. Torch loads only once a scan gets as far as a network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.assets import ASSETS
+from core.imaging.scan import Scan
+from models.card import SHIPPED_XRAY_MODEL, ModelCard
+from models.film import FILM_SIDE, Films, prepare_film
+from models.opinion import LEAST_PROBABILITY_FOR_A_CALL, Opinion
+
+if TYPE_CHECKING:
+    from models.xray.model import XrayModel
+
+# A picture, or a secondary capture (OT), may be a radiograph. Its pixels decide.
+_XRAY_MODALITIES = (None, "CR", "DX", "RG", "OT")
+_CHEST_WORDS = ("CHEST", "THORAX", "LUNG", "RIB", "HEART", "MEDIASTINUM")
+_FRONTAL_VIEWS = ("", "AP", "PA")
+_SMALLEST_SIDE = 128
+
+
+@dataclass(frozen=True)
+class Reading:
+    """With no call, `reason` says why. An input that the model was not made for has no scores."""
+
+    model: str
+    scores: dict[str, float] = field(default_factory=dict)
+    call: str | None = None
+    reason: str | None = None
+    heat_czyx: NDArray[np.uint8] | None = None
+
+
+def _objection_from_header(scan: Scan) -> str | None:
+    part, view = scan.tags.get("BodyPartExamined", ""), scan.tags.get("ViewPosition", "")
+    if scan.modality not in _XRAY_MODALITIES:
+        return f"this scan is {scan.modality}"
+    if scan.is_volume:
+        return "this scan is a volume"
+    if part and not any(word in part for word in _CHEST_WORDS):
+        return f"the header gives the body part as {part}"
+    if view not in _FRONTAL_VIEWS:
+        return f"the header gives the view as {view}"
+    if min(scan.pixels_zyx.shape[1:]) < _SMALLEST_SIDE:
+        return f"this image is under {_SMALLEST_SIDE} pixels across"
+    return None
+
+
+@lru_cache(maxsize=1)
+def _shipped() -> "XrayModel":
+    from models.xray.model import load
+
+    return load(ASSETS / "models" / SHIPPED_XRAY_MODEL)
+
+
+@lru_cache(maxsize=8)
+def _reader(card: ModelCard) -> Callable[[Films], Opinion]:
+    from models.transfer import TransferModel
+
+    return _shipped().read if card.family == "xray" else TransferModel(card).read
+
+
+def warm_up() -> None:
+    _shipped().read(np.zeros((FILM_SIDE, FILM_SIDE), np.uint8))
+
+
+def read_with(card: ModelCard, scan: Scan) -> Reading:
+    """It reads the stored values, so no display window can change a prediction."""
+    objection = _objection_from_header(scan)
+    if not objection and not _shipped().is_chest_film(film := prepare_film(scan.pixels_zyx[0])):
+        objection = "this image does not look like one, upright and with white bones"
+    if objection:
+        return Reading(card.name, reason=f"The model reads frontal chest X-rays, and {objection}.")
+    opinion = _reader(card)(film)
+    unsure = f"The model is unsure: no class reaches {LEAST_PROBABILITY_FOR_A_CALL:.0%}."
+    reason = None if opinion.call else unsure
+    return Reading(card.name, opinion.scores, opinion.call, reason, opinion.heat_czyx)

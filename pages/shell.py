@@ -1,0 +1,41 @@
+"""The frame around every screen: navigation by role, the notice and signing out."""
+
+import streamlit as st
+
+from core.assets import ASSETS
+from core.errors import ChestrankError
+from pages import people
+from pages.session import current_account
+from pages.text import md
+from services.roles import Role
+
+# In the order of the menu. A role's first screen is its home; None is for everyone.
+_SCREENS = ((people.render, "People", "people", "group", Role.ADMIN),)
+_SIGN_OUT = (
+    '<form method="post" action="/sign-out"><button class="sign-out">Sign out</button></form>'
+)
+
+
+def render() -> None:
+    st.set_page_config("chestrank", ASSETS / "icon.svg", "wide", initial_sidebar_state=210)
+    st.html(ASSETS / "app.css")
+    account = current_account()
+    page = st.navigation(
+        [
+            st.Page(screen, title=title, url_path=path, icon=f":material/{icon}:")
+            for screen, title, path, icon, role in _SCREENS
+            if role is None or account.acts_as(role)
+        ]
+    )
+    with st.sidebar:
+        st.caption(f"{md(account.name)} · {account.role}")
+        st.html(_SIGN_OUT)
+        st.caption("**chestrank** is for research use, not diagnosis.")
+    page.run()
+
+
+def show_error(error: Exception) -> bool:
+    """A fault that the user can mend is shown in its own words; any other stays in the log."""
+    if isinstance(error, ChestrankError):
+        st.error(md(error))
+    return isinstance(error, ChestrankError)

@@ -1,0 +1,16 @@
+"""Every route of ours. Behind the gate, `request.user` is the signed-in account."""
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from core.errors import ChestrankError
+from server import sign_in
+from services.roles import NotAllowedError
+
+
+def _refuse(_request: Request, error: Exception) -> Response:
+    return PlainTextResponse(str(error), 404 if isinstance(error, NotAllowedError) else 400)
+
+
+ROUTES = [*sign_in.ROUTES]
+ERROR_HANDLERS = {ChestrankError: _refuse}

@@ -1,0 +1,31 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.site import Site
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """The system's Chromium, or else the one that `playwright install chromium` fetched."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def site(browser, home, tmp_path):
+    """A server on a fresh home. Any request to another host, or any crash, fails the test."""
+    site = Site(browser, Path(os.environ.get("CHESTRANK_SCREENSHOTS", tmp_path)), tmp_path / "log")
+    site.start()
+    yield site
+    site.close()
+    assert not site.outside_requests
+    assert not site.script_errors
+    assert "Traceback" not in site.log.read_text(), site.log.read_text()
