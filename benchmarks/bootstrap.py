@@ -1,7 +1,7 @@
 """The bootstrap's speed beside a loop over other libraries, and how often its verdict is wrong.
 
 All predictions here are synthetic. Run `python -m benchmarks.bootstrap speed` (with the `bench`
-extra installed) or `python -m benchmarks.bootstrap contests`.
+extra installed) or the same with `contests` or `hard-cases`.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import json
 import statistics
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -115,7 +115,21 @@ def error_rates(contests: int = 1000, cases: int = 2000) -> dict[str, float]:
     return result
 
 
+def hard_cases(contests: int = 1000) -> dict[str, float]:
+    """The same for binary tasks with few patients, and with techniques that err more often."""
+    result = {}
+    for patients in 30, 100, 300:
+        equal = winners(TaskKind.BINARY, [0.85] * 2, 3 * patients, contests, per_patient=3)
+        result[f"2 equal, {patients} patients"] = 1 - equal.count(None) / contests
+    for count in 2, 5, 20:
+        better = winners(TaskKind.BINARY, [0.75] + [0.7] * (count - 1), 2000, contests)
+        result[f"75% against 70%, best of {count}"] = better.count("technique 0") / contests
+    return result
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["speed", "contests"])
-    print(json.dumps(speed() if parser.parse_args().what == "speed" else error_rates(), indent=2))
+    reports: dict[str, Callable[[], dict[str, float]]]
+    reports = {"speed": speed, "contests": error_rates, "hard-cases": hard_cases}
+    parser.add_argument("report", choices=reports)
+    print(json.dumps(reports[parser.parse_args().report](), indent=2))

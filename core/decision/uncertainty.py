@@ -10,7 +10,8 @@ from core.decision.vikor import Ranking, ranks, vikor_scores
 
 # Either of two equal techniques may happen to lead, so false claims come to about twice 2%.
 CLEAR_LEAD = 0.98
-# A bootstrap of a handful of patients understates how much the next handful could differ.
+# A bootstrap of few patients understates how much the next few could differ.
+CLEAR_LEAD_ON_FEW, FEW_UNITS = 0.99, 300
 FEWEST_UNITS = 30
 _INTERVAL = (0.025, 0.975)
 
@@ -62,7 +63,8 @@ def uncertainty(ranking: Ranking, resamples: Resamples) -> Uncertainty:
     rank = ranks(vikor_scores(values * matrix.signs, ranking.weight_vector, ranking.v)[2])
     first = rank == 1
     behind = (rank > rank[:, ranking.order[:1]]).mean(0)
-    beaten = (behind >= CLEAR_LEAD) & (ranking.rank > 1) & (resamples.units >= FEWEST_UNITS)
+    needed = CLEAR_LEAD_ON_FEW if resamples.units < FEW_UNITS else CLEAR_LEAD
+    beaten = (behind >= needed) & (ranking.rank > 1) & (resamples.units >= FEWEST_UNITS)
     return Uncertainty(
         np.moveaxis(np.quantile(values, _INTERVAL, axis=0), 0, -1),
         (first / first.sum(1, keepdims=True)).mean(0),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from core.tables.table import Table
 
+_LARGEST = 1e150
 _NO_VALUE = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’])\d{3}(?:\1\d{3})*(?!\1)([.,]\d+)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
@@ -93,9 +94,12 @@ def _number(cell: str, marks: set[str]) -> float:
             text = text.replace(separator, "")
     elif day_and_month(text):
         raise ValueError("is a date. Format the cell as a number or text, and type it again.")
-    if not _PLAIN.fullmatch(text) or not per or math.isinf(value := float(text.replace(",", "."))):
+    if not _PLAIN.fullmatch(text) or not per:
         raise ValueError("is not a number. Write it like 0.95, 95% or 1/3.")
-    return value / per
+    value = float(text.replace(",", ".")) / per
+    if not abs(value) < _LARGEST:
+        raise ValueError("is too large to compute with. Use a larger unit.")
+    return value
 
 
 def _groups_thousands(separator: str, marks: set[str]) -> bool:

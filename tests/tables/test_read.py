@@ -112,6 +112,7 @@ def test_other_cells_settle_what_a_separator_means(cells, expected):
         (["95%", "96"], "no % sign"),
         (["1", "about 2"], "not a number"),
         (["1", "inf"], "not a number"),
+        (["1", "1e308"], "too large"),
         (["1", "1/0"], "not a number"),
         (["1", "03-Jan"], "is a date"),
         (["1", datetime.datetime(2024, 3, 1)], "is a date"),
