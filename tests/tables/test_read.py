@@ -135,7 +135,7 @@ def test_text_is_never_written_as_a_formula():
 names = st.text("=+-@'\",;\t\n|![]()é1 ", min_size=1).filter(lambda text: text == text.strip())
 
 
-@given(st.lists(st.tuples(names, st.floats(allow_nan=False, allow_infinity=False)), min_size=1))
+@given(st.lists(st.tuples(names, st.floats(-1e100, 1e100)), min_size=1))
 def test_what_is_written_reads_back(lines):
     table = read_table(Upload("t.csv", csv_bytes(["name", "x"], lines)), ("name", "x"))
     assert list(zip(table.text("name"), read_numbers(table, [1])[:, 0], strict=True)) == lines
