@@ -5,12 +5,18 @@ import streamlit as st
 from core.assets import ASSETS
 from core.errors import ChestrankError
 from pages import people
+from pages.leaderboard import screen as leaderboard
 from pages.session import current_account
 from pages.text import md
+from pages.weigh import screen as weigh
 from services.roles import Role
 
 # In the order of the menu. A role's first screen is its home; None is for everyone.
-_SCREENS = ((people.render, "People", "people", "group", Role.ADMIN),)
+_SCREENS = (
+    (weigh.render, "Weigh criteria", "weigh", "balance", Role.EXPERT),
+    (leaderboard.render, "Leaderboard", "leaderboard", "leaderboard", None),
+    (people.render, "People", "people", "group", Role.ADMIN),
+)
 _SIGN_OUT = (
     '<form method="post" action="/sign-out"><button class="sign-out">Sign out</button></form>'
 )

@@ -1,20 +1,26 @@
 """Stored benchmarks, and the examples that ship with the product."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+import numpy as np
+from sqlalchemy import delete, select
 
 from core.assets import ASSETS
+from core.decision.matrix import DecisionMatrix, Direction
+from core.decision.matrix_table import TypedMatrix
+from core.errors import ChestrankError
 from core.evaluation.predictions import Predictions
 from core.evaluation.predictions_table import predictions_csv, read_predictions
 from core.evaluation.task import Task, TaskKind
 from core.store.database import transaction
 from core.store.files import new_id, predictions_file, writing
+from core.store.panel_tables import FiguresRow, OpinionRow
 from core.store.tables import BenchmarkRow
+from services.roles import Account, NotAllowedError, Role
 
 EXAMPLES = ASSETS / "examples"
 _PREDICTIONS, _DETAILS = "predictions.csv", "benchmark.json"
@@ -38,32 +44,70 @@ class Run:
 
 @dataclass(frozen=True)
 class Benchmark:
+    """Techniques on one test cohort: with per-case predictions in `file`, or a `typed` matrix."""
+
     id: str
     name: str
     about: str
-    task: Task
-    settings: dict[str, str]
-    figures: dict[str, dict[str, float]]
+    kind: TaskKind
     file: Path
+    task: Task | None = None
+    settings: dict[str, str] = field(default_factory=dict)
+    figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    typed: TypedMatrix | None = None
 
     @property
     def is_example(self) -> bool:
         return self.file.is_relative_to(EXAMPLES)
 
+    @property
+    def predictions(self) -> Predictions | None:
+        return _read(self.file, self.task) if self.task else None
+
+    def recorded(self, criterion: str) -> dict[str, float]:
+        """A figure that was measured during training, by technique."""
+        return {name: own[criterion] for name, own in self.figures.items() if criterion in own}
+
+
+@lru_cache(maxsize=8)
+def _read(file: Path, task: Task) -> Predictions:
+    return read_predictions(file, task.kind, task.positive, task.labels)
+
 
 def _benchmark(benchmark_id: str, details: dict[str, Any], file: Path) -> Benchmark:
     stored = details["task"]
-    task = Task(TaskKind(stored["kind"]), tuple(stored["labels"]), stored["positive"])
-    return Benchmark(benchmark_id, file=file, **details | {"task": task})
+    kind = TaskKind(stored["kind"])
+    found = Benchmark(benchmark_id, details["name"], details["about"], kind, file)
+    if typed := details.get("matrix"):
+        matrix = DecisionMatrix(
+            tuple(typed["techniques"]),
+            tuple(typed["criteria"]),
+            tuple(map(Direction, typed["directions"])),
+            np.array(typed["values"]),
+        )
+        return replace(found, typed=TypedMatrix(matrix, typed["weights"], (), ()))
+    task = Task(kind, tuple(stored["labels"]), stored["positive"])
+    return replace(found, task=task, settings=details["settings"], figures=details["figures"])
+
+
+def _store(benchmark_id: str, details: dict[str, Any]) -> str:
+    with transaction() as database:
+        database.add(BenchmarkRow(id=benchmark_id, details=details))
+    return benchmark_id
 
 
 def store_run(run: Run) -> str:
     benchmark_id = new_id()
     with writing(predictions_file(benchmark_id)) as file:
         file.write(predictions_csv(run.predictions))
-    with transaction() as database:
-        database.add(BenchmarkRow(id=benchmark_id, details=run.details))
-    return benchmark_id
+    return _store(benchmark_id, run.details)
+
+
+def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix) -> str:
+    matrix = {key: getattr(typed.matrix, key) for key in ("techniques", "criteria", "directions")}
+    matrix |= {"values": typed.matrix.values.tolist(), "weights": typed.weights}
+    task = {"kind": kind}
+    return _store(new_id(), {"name": name, "about": about, "task": task, "matrix": matrix})
 
 
 def export_run(run: Run, folder: Path) -> None:
@@ -83,10 +127,21 @@ def list_benchmarks() -> list[Benchmark]:
     ]
 
 
-@lru_cache(maxsize=8)
-def _read(file: Path, task: Task) -> Predictions:
-    return read_predictions(file, task.kind, task.positive, task.labels)
+def find_benchmark(benchmark_id: str) -> Benchmark:
+    for benchmark in list_benchmarks():
+        if benchmark.id == benchmark_id:
+            return benchmark
+    raise NotAllowedError("There is no such leaderboard. It may have been removed.")
 
 
-def load_predictions(benchmark: Benchmark) -> Predictions:
-    return _read(benchmark.file, benchmark.task)
+def remove_benchmark(actor: Account, benchmark_id: str) -> None:
+    """Its published rankings stay, since they hold all their inputs."""
+    actor.require(Role.ADMIN)
+    benchmark = find_benchmark(benchmark_id)
+    if benchmark.is_example:
+        raise ChestrankError("The examples ship with chestrank. Remove one of your own instead.")
+    with transaction() as database:
+        database.execute(delete(BenchmarkRow).filter_by(id=benchmark_id))
+        for table in FiguresRow, OpinionRow:
+            database.execute(delete(table).filter_by(benchmark_id=benchmark_id))
+    benchmark.file.unlink(missing_ok=True)

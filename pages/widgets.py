@@ -1,0 +1,78 @@
+"""What the panel's and the leaderboard's screens share."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import streamlit as st
+
+from core.assets import ASSETS
+from core.errors import ChestrankError
+from core.evaluation.task import TaskKind
+from pages.text import md
+from services.sections import Section
+from services.templates import render_html
+
+_KINDS = {
+    TaskKind.MULTI_CLASS: "Multi-class: one diagnosis out of several",
+    TaskKind.BINARY: "Binary: one disease, present or not",
+    TaskKind.MULTI_LABEL: "Multi-label: any number of findings",
+    TaskKind.HIERARCHICAL: "Hierarchical: a disease and its subtype",
+}
+
+
+def begin(title: str) -> TaskKind:
+    """The heading, and the task, which stays chosen from screen to screen."""
+    st.html(ASSETS / "templates" / "section.css")
+    heading, task = st.columns([3, 2], vertical_alignment="bottom")
+    heading.title(title, anchor=False)
+    return task.selectbox(
+        "Task",
+        list(_KINDS),
+        format_func=_KINDS.__getitem__,
+        key="task",
+        label_visibility="collapsed",
+        filter_mode=None,
+        persist_state="session",
+    )
+
+
+def link_to(screen: str, label: str) -> None:
+    """Streamlit knows a screen by its path, so this stands for the shell's own page."""
+    page = st.Page(lambda: None, title=label, url_path=screen)
+    st.page_link(page, icon=":material/arrow_forward:")
+
+
+def show(*sections: Section, titled: bool = True) -> None:
+    for section in sections:
+        st.html(render_html("section.html", section=section, titled=titled))
+
+
+def show_tabs(key: str, tabs: Mapping[str, Callable[[], None]]) -> None:
+    """Only the open tab is computed."""
+    for tab, draw in zip(
+        st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True
+    ):
+        if tab.open:
+            with tab, refusals_shown():
+                draw()
+
+
+@contextmanager
+def refusals_shown() -> Iterator[None]:
+    """Shows a refusal in place, and keeps it out of the log: it may quote a patient's id."""
+    try:
+        yield
+    except ChestrankError as error:
+        st.error(md(error))
+
+
+def attempt(action: Callable[..., object], *arguments: object) -> Callable[[], None]:
+    """A button's callback, whose refusal is shown and leaves the screen standing."""
+
+    def callback() -> None:
+        try:
+            action(*arguments)
+        except ChestrankError as error:
+            st.toast(md(error), icon=":material/error:", duration="long")
+
+    return callback

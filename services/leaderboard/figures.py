@@ -1,0 +1,31 @@
+"""Columns that predictions cannot give, such as price, typed in by the admin."""
+
+import math
+from collections.abc import Mapping
+
+from sqlalchemy import select
+
+from core.errors import ChestrankError
+from core.store.database import transaction
+from core.store.panel_tables import FiguresRow
+from services.roles import Account, Role
+
+
+def typed_figures(benchmark_id: str) -> dict[str, dict[str, float]]:
+    """By criterion, then by technique."""
+    with transaction() as database:
+        rows = database.scalars(select(FiguresRow).filter_by(benchmark_id=benchmark_id))
+        return {row.criterion: row.by_technique for row in rows}
+
+
+def type_in(
+    actor: Account, benchmark_id: str, criterion: str, figures: Mapping[str, float | None]
+) -> None:
+    """Replaces the column. None leaves a technique's cell empty."""
+    actor.require(Role.ADMIN)
+    given = {technique: figure for technique, figure in figures.items() if figure is not None}
+    if not all(map(math.isfinite, given.values())):
+        raise ChestrankError("Each figure must be an ordinary number. Correct it, or clear it.")
+    with transaction() as database:
+        row = FiguresRow(benchmark_id=benchmark_id, criterion=criterion, by_technique=given)
+        database.merge(row)

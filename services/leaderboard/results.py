@@ -1,0 +1,81 @@
+"""The ranking and the figures behind it, as tables."""
+
+from core.evaluation.catalogue import criterion_name
+from services.leaderboard.standing import Standing
+from services.sections import Cell, Figure, Section, share
+
+
+def ranking_section(standing: Standing) -> Section:
+    ranking, spread = standing.ranking, standing.uncertainty
+    count = len(ranking.rank)
+    header = ["Rank", "Technique", *["Chance of first", "Likely rank"] * bool(spread), "Q"]
+    rows = []
+    for row, name in zip(ranking.order, standing.order, strict=True):
+        cells: list[Cell] = [int(ranking.rank[row]), name]
+        if spread:
+            best, worst = spread.rank_intervals[row].tolist()
+            text = f"{best} to {worst}" if worst > best else str(best)
+            span = Figure(text, text, bar=((best - 1) / count, worst / count))
+            cells += [share(spread.chance_first[row]), span]
+        rows.append([*cells, float(ranking.q[row])])
+    note = "Q is the distance from the ideal technique, from 0 (nearest) to 1."
+    if spread:
+        note += (
+            f" The test patients ({spread.units:,}) were drawn again {spread.resamples:,} times, "
+            "and each draw was ranked: the likely rank covers 95% of the draws."
+        )
+    return Section("Ranking", header, rows, note=note)
+
+
+def vikor_section(standing: Standing) -> Section:
+    ranking = standing.ranking
+    rows: list[list[Cell]] = [
+        [name, *(float(score[row]) for score in (ranking.s, ranking.r, ranking.q))]
+        for row, name in zip(ranking.order, standing.order, strict=True)
+    ]
+    finding = f"Compromise set: {', '.join(ranking.compromise)}."
+    if ranking.dq is not None:
+        advantage, stability = (
+            "met" if holds else "not met" for holds in (ranking.advantage, ranking.stability)
+        )
+        finding += (
+            f" Acceptable advantage (a lead of {ranking.dq:.3f} in Q): {advantage}."
+            f" Acceptable stability (also first on S or R): {stability}."
+        )
+    note = (
+        "S adds up a technique's weighted shortfalls from the best, and R is its largest. "
+        f"Q mixes the two with v = {ranking.v:g}. Lower is better."
+    )
+    return Section("VIKOR", ["Technique", "S", "R", "Q"], rows, finding, note)
+
+
+def criteria_section(standing: Standing) -> Section:
+    matrix, spread = standing.ranking.matrix, standing.uncertainty
+
+    def figure(row: int, column: int) -> Figure:
+        key, value = matrix.criteria[column], float(matrix.values[row, column])
+        if spread is None or key not in matrix.measured:
+            return Figure(value, f"{value:,.6g}" if key in standing.typed else f"{value:.3g}")
+        mark = "*" * ((matrix.techniques[row], key) in matrix.undefined)
+        low, high = spread.criterion_intervals[row, column]
+        return Figure(value, f"{value:.3f}{mark}", f"{low:.3f}–{high:.3f}")
+
+    header = [
+        criterion_name(key)
+        + (" (typed in)" if key in standing.typed else _UNITS.get(key, ""))
+        + " ↓" * (direction == "min")
+        for key, direction in zip(matrix.criteria, matrix.directions, strict=True)
+    ]
+    rows: list[list[Cell]] = [
+        [name, *(figure(row, column) for column in range(len(header)))]
+        for row, name in zip(standing.ranking.order, standing.order, strict=True)
+    ]
+    note = (
+        "Each measured figure has its 95% interval under it. " * bool(spread)
+        + "↓ Lower is better. " * ("min" in matrix.directions)
+        + "* The formula met 0/0, so the value rests on a convention." * bool(matrix.undefined)
+    )
+    return Section("Criteria", ["Technique", *header], rows, note=note)
+
+
+_UNITS = {"time_per_scan": " (s)", "model_size": " (MB)"}

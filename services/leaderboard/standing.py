@@ -1,0 +1,159 @@
+"""One benchmark, ranked by one round's weights."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from core.decision.matrix import DecisionMatrix
+from core.decision.uncertainty import Resamples, Uncertainty, uncertainty
+from core.decision.verdict import verdict
+from core.decision.vikor import Ranking, vikor
+from core.errors import ChestrankError
+from core.evaluation.bootstrap import bootstrap
+from core.evaluation.catalogue import Criterion, Origin, criterion_name, spelt_as
+from core.evaluation.criteria import decision_matrix
+from core.evaluation.predictions import Predictions
+from services.benchmarks import Benchmark, find_benchmark
+from services.leaderboard.figures import typed_figures
+from services.panel.ballots import require_sight
+from services.panel.rounds import Round, list_rounds
+from services.panel.weighing import Weighing, weighing
+from services.roles import Account, NotAllowedError
+
+SEED = 0
+EXAMPLE_WARNING = (
+    "This is an example: real techniques on public images. In these sets an image's source "
+    "gives its class away, so high scores are weak evidence."
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """With no round named, the current one."""
+
+    benchmark_id: str
+    round_id: int | None = None
+    v: float = 0.5
+    beta: float = 1.0
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`asked` gives the round's criterion behind each column, if the panel's weights apply.
+
+    `typed` are the columns that were typed in. `notes` say what was left out of the ranking.
+    """
+
+    choice: Choice
+    benchmark: Benchmark
+    weighing: Weighing
+    ranking: Ranking
+    resamples: Resamples | None
+    uncertainty: Uncertainty | None
+    asked: dict[str, str]
+    typed: frozenset[str]
+    weights_source: str
+    notes: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.ranking, self.uncertainty)
+
+    @property
+    def order(self) -> list[str]:
+        return [self.ranking.matrix.techniques[row] for row in self.ranking.order]
+
+
+def standing(actor: Account, choice: Choice) -> Standing:
+    benchmark = find_benchmark(choice.benchmark_id)
+    require_sight(actor, benchmark.kind)
+    found = weighing(actor, choice.round_id or list_rounds(benchmark.kind)[0].id)
+    if found.round.kind is not benchmark.kind:
+        raise NotAllowedError(f"That round is not for a {benchmark.kind} task.")
+    matrix, resamples = _own_columns(benchmark, found.round, choice.beta)
+    matrix, typed, gaps = _with_outside_columns(matrix, benchmark, found.round)
+    asked = {
+        column: criterion.key
+        for criterion in found.round.criteria
+        for column in spelt_as(criterion.key, matrix.criteria)[:1]
+    }
+    weights, source = None, found.summary
+    notes = [f"{criterion.name} does not count: {gap}" for criterion, gap in gaps.items()]
+    if benchmark.typed and benchmark.typed.weights:
+        weights, source = benchmark.typed.weights, "Weights were uploaded with the matrix."
+        asked, notes = {}, []
+    elif benchmark.typed and not (found.weights and asked):
+        asked, notes = {}, []
+        if found.weights:
+            source = "Weights are equal, as the panel weighed none of this matrix's columns."
+    elif found.weights:
+        weights = {column: found.weights[key] for column, key in asked.items()}
+        unasked = (criterion_name(column) for column in matrix.criteria if column not in asked)
+        notes += [f"{name} does not count: the panel did not weigh it." for name in unasked]
+    ranking = vikor(matrix, weights, choice.v)
+    spread = uncertainty(ranking, resamples) if resamples else None
+    return Standing(
+        choice, benchmark, found, ranking, resamples, spread, asked, typed, source, tuple(notes)
+    )
+
+
+# Predictions compare by identity, so no array is hashed.
+@lru_cache(maxsize=16)
+def _measured(
+    predictions: Predictions, keys: tuple[str, ...], beta: float
+) -> tuple[DecisionMatrix, Resamples]:
+    return decision_matrix(predictions, beta, keys), bootstrap(predictions, beta, keys, seed=SEED)
+
+
+@lru_cache(maxsize=64)
+def _why_unmeasurable(predictions: Predictions, criterion: Criterion) -> str | None:
+    try:
+        decision_matrix(predictions, criteria=[criterion.key])
+    except ChestrankError as error:
+        return str(error)
+    return None
+
+
+def _own_columns(
+    benchmark: Benchmark, round_: Round, beta: float
+) -> tuple[DecisionMatrix, Resamples | None]:
+    if benchmark.typed:
+        return benchmark.typed.matrix, None
+    predictions = benchmark.predictions
+    keys = tuple(
+        criterion.key
+        for criterion in round_.criteria
+        if criterion.origin is not Origin.OUTSIDE
+        and not (criterion.origin is Origin.SCORES and _why_unmeasurable(predictions, criterion))
+    )
+    if not keys:
+        raise ChestrankError(
+            f"No criterion of round {round_.number} can be measured from these predictions. "
+            "Choose another round, or upload them with scores."
+        )
+    return _measured(predictions, keys, beta)
+
+
+def _with_outside_columns(
+    matrix: DecisionMatrix, benchmark: Benchmark, round_: Round
+) -> tuple[DecisionMatrix, frozenset[str], dict[Criterion, str]]:
+    """Adds the round's other criteria where every technique has a figure, or says why not."""
+    entered, gaps = typed_figures(benchmark.id), {}
+    typed = set(matrix.criteria) - matrix.measured
+    for criterion in round_.criteria:
+        key = criterion.key
+        if spelt_as(key, matrix.criteria):
+            continue
+        if criterion.origin is not Origin.OUTSIDE:
+            predictions = benchmark.predictions
+            why = predictions and _why_unmeasurable(predictions, criterion)
+            gaps[criterion] = why or "the matrix has no such column."
+            continue
+        figures = benchmark.recorded(key) or entered.get(key, {})
+        if lacking := [name for name in matrix.techniques if name not in figures]:
+            whom = ", ".join(lacking) if figures else "any technique"
+            gaps[criterion] = f"there is no figure for {whom}. The admin can type it in."
+            continue
+        matrix = matrix.with_criterion(key, criterion.direction, figures)
+        if not benchmark.recorded(key):
+            typed.add(key)
+    return matrix, frozenset(typed), gaps
