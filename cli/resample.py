@@ -1,8 +1,7 @@
 """`chestrank resample`: a scan on a chosen grid, as NIfTI."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -10,8 +9,7 @@ from cli.inspect import ScanPath, format_axes
 from cli.options import AsJson, Home
 from cli.output import print_json, print_text
 from core.errors import ChestrankError
-
-Number = TypeVar("Number", int, float)
+from core.imaging.geometry import parse_axes
 
 
 def resample(
@@ -45,9 +43,9 @@ def resample(
         )
     scan = found[(number or 1) - 1].scan
     if spacing is not None:
-        scan = resample_to_spacing(scan, _axes("--spacing", spacing, float))
+        scan = resample_to_spacing(scan, parse_axes("--spacing", spacing, float))
     if shape is not None:
-        z, y, x = _axes("--shape", shape, int)
+        z, y, x = parse_axes("--shape", shape, int)
         scan = resample_to_shape(scan, (z if scan.is_volume or "," in shape else 1, y, x))
     output.write_bytes(nifti_bytes(scan, compress=output.suffix == ".gz"))
 
@@ -62,12 +60,3 @@ def resample(
         print_text(
             "\n".join([f"Wrote {output}: {pixels} pixels of {millimetres} mm.", *scan.notes])
         )
-
-
-def _axes(option: str, text: str, number: Callable[[str], Number]) -> tuple[Number, Number, Number]:
-    parts = text.split(",")
-    try:
-        z, y, x = map(number, parts * 3 if len(parts) == 1 else parts)
-    except ValueError:
-        raise ChestrankError(f"{option} takes one number or three, Z,Y,X, not '{text}'.") from None
-    return z, y, x

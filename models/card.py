@@ -44,6 +44,11 @@ class ModelCard:
             f"and {counts.trace() / max(called, 1):.0%} were right."
         )
 
+    @property
+    def notice(self) -> str:
+        """Stands beside every result."""
+        return f"For research use, not diagnosis. {self.figures} {self.caveat}"
+
     def record_for(self, call: str) -> str:
         column = self.labels.index(call)
         made = sum(row[column] for row in self.confusion)

@@ -12,6 +12,8 @@ BATCH = 32
 
 
 def best_device() -> torch.device:
+    # TensorFloat-32 keeps three digits, which would make a result depend on the machine.
+    torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

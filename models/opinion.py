@@ -15,8 +15,3 @@ class Opinion:
 
     scores: dict[str, float]
     heat_czyx: NDArray[np.uint8]
-
-    @property
-    def call(self) -> str | None:
-        likeliest = max(self.scores, key=self.scores.__getitem__)
-        return likeliest if self.scores[likeliest] >= LEAST_PROBABILITY_FOR_A_CALL else None

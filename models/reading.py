@@ -1,7 +1,7 @@
 """One model's reading of one scan. Torch loads only once a scan gets as far as a network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,14 @@ class Reading:
     reason: str | None = None
     heat_czyx: NDArray[np.uint8] | None = None
 
+    @property
+    def ranked(self) -> list[str]:
+        return sorted(self.scores, key=self.scores.__getitem__, reverse=True)
+
+    @property
+    def likeliest(self) -> str:
+        return self.ranked[0]
+
 
 def _objection_from_header(scan: Scan) -> str | None:
     part, view = scan.tags.get("BodyPartExamined", ""), scan.tags.get("ViewPosition", "")
@@ -64,7 +72,7 @@ def _reader(card: ModelCard) -> Callable[[Films], Opinion]:
     return _shipped().read if card.family == "xray" else TransferModel(card).read
 
 
-def warm_up() -> None:
+def load_shipped_model() -> None:
     _shipped().read(np.zeros((FILM_SIDE, FILM_SIDE), np.uint8))
 
 
@@ -76,6 +84,8 @@ def read_with(card: ModelCard, scan: Scan) -> Reading:
     if objection:
         return Reading(card.name, reason=f"The model reads frontal chest X-rays, and {objection}.")
     opinion = _reader(card)(film)
+    reading = Reading(card.name, opinion.scores, heat_czyx=opinion.heat_czyx)
+    if reading.scores[reading.likeliest] >= LEAST_PROBABILITY_FOR_A_CALL:
+        return replace(reading, call=reading.likeliest)
     unsure = f"The model is unsure: no class reaches {LEAST_PROBABILITY_FOR_A_CALL:.0%}."
-    reason = None if opinion.call else unsure
-    return Reading(card.name, opinion.scores, opinion.call, reason, opinion.heat_czyx)
+    return replace(reading, reason=unsure)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.assets import ASSETS
 from core.errors import ChestrankError
-from pages import people
+from pages import people, read, worklist
 from pages.leaderboard import screen as leaderboard
 from pages.session import current_account
 from pages.text import md
@@ -13,6 +13,8 @@ from services.roles import Role
 
 # In the order of the menu. A role's first screen is its home; None is for everyone.
 _SCREENS = (
+    (read.render, "Read a scan", "read", "radiology", Role.RADIOLOGIST),
+    (worklist.render, "Worklist", "worklist", "list_alt", Role.RADIOLOGIST),
     (weigh.render, "Weigh criteria", "weigh", "balance", Role.EXPERT),
     (leaderboard.render, "Leaderboard", "leaderboard", "leaderboard", None),
     (people.render, "People", "people", "group", Role.ADMIN),

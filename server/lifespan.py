@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 
-from services import accounts
+from services import accounts, readings, uploads
 
 
 def _announce() -> None:
@@ -21,4 +21,6 @@ def _announce() -> None:
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     _announce()
+    uploads.warm_up()
+    readings.warm_up()
     yield

@@ -1,6 +1,6 @@
 """What reading a set of files gives. Names may identify a patient: show them, never store them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -52,14 +52,18 @@ class Intake:
     skipped: tuple[Skipped, ...]
 
     def require_scans(self) -> tuple[Found, ...]:
-        """The scans found; where there are none, one error that gives the first reason."""
-        if self.found:
-            return self.found
-        if not self.skipped:
-            raise ChestrankError("There are no files to read. Choose a scan, a folder or a zip.")
-        first, *others = self.skipped
-        rest = f" Nor did {len(others)} more hold a readable scan." if others else ""
-        raise ChestrankError(f"{first.file}: {first.reason}{rest}")
+        if not self.found:
+            raise nothing_readable(self.skipped)
+        return self.found
+
+
+def nothing_readable(skipped: Sequence[Skipped]) -> ChestrankError:
+    """One error that gives the first reason."""
+    if not skipped:
+        return ChestrankError("There are no files to read. Choose a scan, a folder or a zip.")
+    first, *others = skipped
+    rest = f" Nor did {len(others)} more hold a readable scan." if others else ""
+    return ChestrankError(f"{first.file}: {first.reason}{rest}")
 
 
 @contextmanager

@@ -5,7 +5,9 @@ patient's left, y towards the back and z towards the head.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from core.errors import ChestrankError
 
 Floats = NDArray[np.float64]
+Number = TypeVar("Number", int, float)
 Vector = tuple[float, float, float]
 Spacing = tuple[float | None, float | None, float | None]
 Letters = tuple[str | None, str | None, str | None]
@@ -42,3 +45,14 @@ class Geometry:
             raise ChestrankError(f"Spacing must be three positive lengths, not {self.spacing_mm}.")
         if not set(self.letters_zyx) <= {None, *LETTER_PAIRS}:
             raise ChestrankError(f"Edge letters must be of {LETTER_PAIRS}, not {self.letters_zyx}.")
+
+
+def parse_axes(
+    option: str, text: str, number: Callable[[str], Number]
+) -> tuple[Number, Number, Number]:
+    parts = text.split(",")
+    try:
+        z, y, x = map(number, parts * 3 if len(parts) == 1 else parts)
+    except ValueError:
+        raise ChestrankError(f"{option} takes one number or three, Z,Y,X, not '{text}'.") from None
+    return z, y, x

@@ -2,7 +2,8 @@
 
 import gzip
 import io
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -14,28 +15,41 @@ from core.imaging.limits import MAX_UPLOAD_PIXELS
 from core.imaging.pictures import read_picture
 from core.imaging.scan import Scan
 from core.imaging.sources import Source, kind_of, list_sources
+from core.upload import Upload
 
 
-def read_scans(paths: Sequence[Path], key: bytes | None = None) -> Intake:
-    """Every scan in these files, folders, zips and DICOMDIRs, and what was set aside.
+def each_scan(
+    inputs: Sequence[Path | Upload],
+    skipped: list[Skipped],
+    key: bytes | None = None,
+    most_pixels: float = math.inf,
+) -> Iterator[Found]:
+    """The scans in these files, folders, zips and DICOMDIRs, one in memory at a time.
 
-    With a `key`, each DICOM scan carries a keyed hash of its patient id.
+    What is set aside goes into `skipped`. With a `key`, each DICOM scan carries a keyed hash of
+    its patient id.
     """
-    found: list[Found] = []
-    skipped: list[Skipped] = []
     pixels = 0
     with ExitStack() as archives:
-        for name, load in _loaders(list_sources(paths, archives, skipped), key, skipped):
+        for name, load in _loaders(list_sources(inputs, archives, skipped), key, skipped):
+            found = None
             with setting_aside(name, skipped):
-                if pixels >= MAX_UPLOAD_PIXELS:
+                if pixels >= most_pixels:
                     raise ChestrankError(
-                        f"The scans before it already hold {MAX_UPLOAD_PIXELS:,} pixels, "
+                        f"The scans before it already hold {most_pixels:,} pixels, "
                         "the limit for one upload. Open it on its own."
                     )
-                if result := load():
-                    found.append(result)
-                    pixels += result.scan.pixels_zyx.size
-    return Intake(tuple(found), tuple(sorted(skipped, key=lambda each: each.file)))
+                found = load()
+            if found:
+                pixels += found.scan.pixels_zyx.size
+                yield found
+
+
+def read_scans(inputs: Sequence[Path | Upload], key: bytes | None = None) -> Intake:
+    """Every scan at once, and what was set aside."""
+    skipped: list[Skipped] = []
+    found = tuple(each_scan(inputs, skipped, key, MAX_UPLOAD_PIXELS))
+    return Intake(found, tuple(sorted(skipped, key=lambda each: each.file)))
 
 
 def read_scan(path: Path, key: bytes | None = None) -> Scan:

@@ -14,6 +14,7 @@ from zipfile import ZipFile, ZipInfo
 from core.errors import ChestrankError
 from core.imaging.found import Skipped, setting_aside
 from core.imaging.limits import MAX_FILES, MAX_UNPACKED_BYTES
+from core.upload import Upload
 
 Kind = Literal["dicom", "picture", "nifti", "gzip", "zip"]
 
@@ -50,26 +51,34 @@ def kind_of(stream: BinaryIO | io.BufferedIOBase) -> Kind:
 
 
 def list_sources(
-    paths: Sequence[Path], archives: ExitStack, skipped: list[Skipped]
+    inputs: Sequence[Path | Upload], archives: ExitStack, skipped: list[Skipped]
 ) -> list[Source]:
     """Each file once. Zips stay open until `archives` is closed."""
     files: dict[Path, str] = {}
-    for path in paths:
-        with setting_aside(path.name or str(path), skipped):
-            for file in _files_behind(path, skipped):
-                files.setdefault(file, file.relative_to(path.parent).as_posix())
-    sources: list[Source] = []
+    given: list[Source] = []
+    for each in inputs:
+        if isinstance(each, Upload):
+            given.append(Source(each.name, len(each.data), partial(io.BytesIO, each.data)))
+            continue
+        with setting_aside(each.name or str(each), skipped):
+            for file in _files_behind(each, skipped):
+                files.setdefault(file, file.relative_to(each.parent).as_posix())
     for file, name in files.items():
         with setting_aside(name, skipped):
             size = file.stat().st_size
             if not file.is_file():
                 raise ChestrankError("It is not an ordinary file. Choose a scan instead.")
-            with file.open("rb") as stream:
+            given.append(Source(name, size, partial(_open_file, file)))
+    sources: list[Source] = []
+    for source in given:
+        with setting_aside(source.name, skipped):
+            with source.open() as stream:
                 is_zip = kind_of(stream) == "zip"
             if is_zip:
-                sources += _members(archives.enter_context(ZipFile(file)), name)
+                archive = archives.enter_context(ZipFile(archives.enter_context(source.open())))
+                sources += _members(archive, source.name)
             else:
-                sources.append(Source(name, size, partial(_open_file, file)))
+                sources.append(source)
     return sources
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.home import home
+from core.imaging.scan import Scan
 
 
 def new_id() -> str:
@@ -23,6 +24,11 @@ def study_folder(study_id: str) -> Path:
 
 def pixels_file(study_id: str) -> Path:
     return study_folder(study_id) / "pixels.npy"
+
+
+def open_scan(study_id: str, record: dict[str, Any]) -> Scan:
+    """The pixels are mapped from their file, not read."""
+    return Scan.from_dict(np.load(pixels_file(study_id), mmap_mode="r"), record)
 
 
 def heat_file(study_id: str, model: str) -> Path:

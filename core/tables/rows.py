@@ -6,19 +6,15 @@ import zipfile
 from collections.abc import Generator, Iterator
 from itertools import groupby, islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from core.errors import ChestrankError
+from core.upload import Upload
 
 MAX_BYTES = 2**30
 _SAMPLE_LINES = 200
 # Decimal commas can line up by chance, so a tab or a semicolon wins a tie with the comma.
 _DELIMITERS = "\t;,|"
-
-
-class Upload(NamedTuple):
-    name: str
-    data: bytes
 
 
 Source = Path | Upload

@@ -1,0 +1,8 @@
+"""A file that came through the browser. It is read from memory and never written to disk."""
+
+from typing import NamedTuple
+
+
+class Upload(NamedTuple):
+    name: str
+    data: bytes

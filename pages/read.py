@@ -1,0 +1,69 @@
+"""Read a scan: upload it, look at it, and see what the models say."""
+
+import streamlit as st
+
+from models.card import ModelCard
+from pages.reading.exports import offer_exports
+from pages.reading.result import show_result
+from pages.reading.upload import offer_upload, show_arrival, take_upload
+from pages.reading.verdict import ask_name, ask_own_label
+from pages.reading.viewer import show_viewer
+from pages.session import current_account
+from pages.text import md
+from services.model_shelf import list_models
+from services.readings import read_study
+from services.studies import get_study, load_scan
+
+
+def render() -> None:
+    user = current_account()
+    offer_upload()
+    with st.container():
+        take_upload(user)
+    if "study" not in st.query_params:
+        show_arrival(None)
+        _show_welcome()
+        return
+    study = get_study(user, st.query_params["study"])
+    scan = load_scan(user, study.id)
+    picture, panel = st.columns([3, 2] if len(_chosen_models()) > 1 else [7, 3], gap="medium")
+    with panel:
+        with st.container():
+            show_arrival(study.id)
+        ask_name(user, study)
+        cards = _choose_models()
+        with st.spinner("Reading…"):
+            readings = [read_study(user, study.id, card) for card in cards]
+        with st.container(horizontal=True):
+            for card, reading in zip(cards, readings, strict=True):
+                show_result(user, study, card, reading)
+        ask_own_label(user, study, cards)
+        offer_exports(study, scan, readings)
+    with picture:
+        show_viewer(study.id, scan, readings)
+        for note in scan.notes:
+            st.caption(md(note))
+
+
+def _show_welcome() -> None:
+    st.info(
+        "Drop in what your PACS exported: DICOM files, a folder or a zip, NIfTI, PNG or JPEG. "
+        "A frontal chest X-ray gets class probabilities and a Grad-CAM overlay. "
+        "A CT opens in Hounsfield units, in three planes."
+    )
+    st.caption(
+        "Only the pixels and a few technical tags are kept, and only you can see them. "
+        "Text that is burned into an image stays in it."
+    )
+
+
+def _chosen_models() -> list[ModelCard]:
+    cards = list_models()
+    return [card for card in cards if card.name in st.session_state.get("models", ())] or cards[:1]
+
+
+def _choose_models() -> list[ModelCard]:
+    names = [card.name for card in list_models()]
+    if len(names) > 1:
+        st.pills("Models", names, selection_mode="multi", default=names[0], key="models")
+    return _chosen_models()

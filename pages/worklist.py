@@ -1,0 +1,97 @@
+"""A radiologist's own studies: find, open, read in a batch, export and delete."""
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from models.card import ModelCard
+from pages import read
+from pages.reading.result import percent
+from pages.reading.shared_cohort import offer_cohort
+from pages.reading.upload import forget_arrival
+from pages.session import current_account
+from services.model_shelf import list_models
+from services.readings import StoredReading, list_readings, read_study
+from services.roles import Account, Role
+from services.studies import Study, delete_studies, list_studies
+
+Readings = Mapping[tuple[str, str], StoredReading]
+
+
+def render() -> None:
+    user = current_account()
+    forget_arrival()
+    st.title("Worklist")
+    studies, readings, cards = list_studies(user), list_readings(user), list_models()
+    if studies:
+        shown, ticked = _show_table(studies, readings, cards)
+        _offer_actions(user, ticked, _unread(ticked or shown, readings, cards))
+    else:
+        st.info("The scans you upload under Read a scan are listed here. Only you can see them.")
+    if user.acts_as(Role.ADMIN):
+        offer_cohort(user)
+
+
+def _summary(reading: StoredReading | None) -> str:
+    if reading is None or reading.call is None:
+        return "No call" if reading else ""
+    agreement = {True: ", you agree", False: ", you disagree", None: ""}[reading.agreed]
+    return f"{reading.call} {percent(reading.scores[reading.call])}{agreement}"
+
+
+def _show_table(
+    studies: Sequence[Study], readings: Readings, cards: Sequence[ModelCard]
+) -> tuple[list[Study], list[Study]]:
+    """The studies that match the search, and those of them that are ticked."""
+    search = st.text_input("Search", placeholder="Name, date, kind, call or label")
+    header = ["Study", "Added (UTC)", "Kind", *(c.name for c in cards), "Your label", "Shared"]
+    rows = {}
+    for study in studies:
+        calls = (_summary(readings.get((study.id, card.name))) for card in cards)
+        own = (study.own_label or "", "shared" * study.shared)
+        row = (study.name, f"{study.created_at:%Y-%m-%d %H:%M}", study.kind, *calls, *own)
+        if all(word in " ".join(row).casefold() for word in search.casefold().split()):
+            rows[study] = row
+    shown = list(rows)
+    if not shown:
+        st.caption("No study matches.")
+        return [], []
+    table = st.dataframe(
+        dict(zip(header, zip(*rows.values(), strict=True), strict=True)),
+        # Ticks are positions, so they must not outlive the list that they were made on.
+        key=f"worklist-{hash(tuple(study.id for study in shown))}",
+        on_select="rerun",
+        selection_mode="multi-row",
+    )
+    st.caption(f"{len(shown):,} of {len(studies):,} studies. Tick one to open it.")
+    return shown, [shown[row] for row in table.selection.rows]
+
+
+def _unread(
+    studies: Sequence[Study], readings: Readings, cards: Sequence[ModelCard]
+) -> list[tuple[Study, ModelCard]]:
+    return [(s, card) for s in studies for card in cards if (s.id, card.name) not in readings]
+
+
+def _offer_actions(
+    user: Account, ticked: Sequence[Study], unread: Sequence[tuple[Study, ModelCard]]
+) -> None:
+    with st.container(horizontal=True):
+        if st.button("Open", type="primary", disabled=len(ticked) != 1):
+            st.switch_page(
+                st.Page(read.render, url_path="read"), query_params={"study": ticked[0].id}
+            )
+        waiting = len({study.id for study, _ in unread})
+        batch = st.button(f"Read {waiting:,} unread", disabled=not unread)
+        st.link_button("Export CSV", "/worklist.csv")
+        with st.popover("Delete", disabled=not ticked):
+            st.caption("The images, readings and labels are removed for good.")
+            if st.button(f"Delete {len(ticked):,} ticked", type="primary"):
+                delete_studies(user, [study.id for study in ticked])
+                st.rerun()
+    if batch:
+        bar = st.progress(0)
+        for done, (study, card) in enumerate(unread):
+            bar.progress(done / len(unread), f"Reading {done + 1:,} of {len(unread):,}")
+            read_study(user, study.id, card)
+        st.rerun()

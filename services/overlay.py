@@ -1,0 +1,70 @@
+"""Heat maps laid on their scans."""
+
+import io
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from core.errors import ChestrankError
+from core.imaging.scan import Scan
+from core.imaging.window import apply_window, windows_for
+from models.reading import Reading
+
+OPACITY = 0.6
+THRESHOLD = 0.2
+# Red, green, blue and alpha at even steps. Lightness rises throughout, so no hue need be told apart.
+_STOPS = (
+    (70, 20, 130, 0),
+    (150, 40, 130, 170),
+    (220, 75, 70, 230),
+    (250, 160, 30, 255),
+    (252, 245, 130, 255),
+)
+PALETTE = np.stack(
+    [
+        np.interp(range(256), np.linspace(0, 255, len(_STOPS)), part)
+        for part in np.transpose(_STOPS)
+    ],
+    axis=1,
+).astype(np.uint8)
+_LONGEST_SIDE = 1024
+
+
+def heat_of(reading: Reading, label: str | None = None) -> NDArray[np.uint8]:
+    """The z-y-x map for a class, by default the likeliest."""
+    if reading.heat_czyx is None or (label and label not in reading.scores):
+        raise ChestrankError("This reading has no such heat map.")
+    heat: NDArray[np.uint8] = reading.heat_czyx[
+        list(reading.scores).index(label or reading.likeliest)
+    ]
+    return heat
+
+
+def heat_on_scan(scan: Scan, heat_zyx: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """From 0 to 1, pixel for pixel with the scan."""
+    factors = np.divide(scan.pixels_zyx.shape, heat_zyx.shape)
+    unit = heat_zyx.astype(np.float32) / 255
+    return np.asarray(ndimage.zoom(unit, factors, order=1, mode="nearest", grid_mode=True))
+
+
+def overlay_png(scan: Scan, reading: Reading, label: str | None = None) -> bytes:
+    """The strongest slice in its default window and true aspect. Without heat, the middle slice."""
+    heat = heat_of(reading, label) if reading.scores else np.zeros((1, 1, 1), np.uint8)
+    level = int(heat.max((1, 2)).argmax())
+    plane = scan.pixels_zyx[int((level + 0.5) / len(heat) * len(scan.pixels_zyx))]
+    _, row_mm, column_mm = scan.geometry.spacing_mm
+    height = len(plane) * (row_mm / column_mm if row_mm and column_mm else 1)
+    scale = min(1, _LONGEST_SIDE / max(height, plane.shape[1]))
+    size = (max(round(plane.shape[1] * scale), 1), max(round(height * scale), 1))
+
+    grey = Image.fromarray(apply_window(plane, windows_for(scan)[0]))
+    picture = grey.resize(size, Image.Resampling.BILINEAR).convert("RGB")
+    colours = PALETTE.copy()
+    colours[:, 3] = colours[:, 3] * OPACITY * (np.arange(256) >= THRESHOLD * 255)
+    levels = Image.fromarray(heat[level]).resize(size, Image.Resampling.BILINEAR)
+    layer = Image.fromarray(colours[np.asarray(levels)])
+    picture.paste(layer, mask=layer)
+    picture.save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()

@@ -1,0 +1,82 @@
+"""Each user's studies. Nobody else can reach them, not even the admin."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core.imaging.scan import Scan
+from core.store.database import transaction
+from core.store.files import open_scan, study_folder
+from core.store.tables import StudyRow
+from services.names import clean_name
+from services.roles import Account, NotAllowedError, Role
+from services.shared_cohort import withdraw
+
+
+@dataclass(frozen=True)
+class Study:
+    id: str
+    name: str
+    kind: str
+    own_label: str | None
+    shared: bool
+    created_at: datetime
+
+
+def owned(database: Session, actor: Account, study_id: str) -> StudyRow:
+    actor.require(Role.RADIOLOGIST)
+    row = database.get(StudyRow, study_id)
+    if row is None or row.owner_id != actor.id:
+        raise NotAllowedError("That study is not in your worklist.")
+    return row
+
+
+def get_study(actor: Account, study_id: str) -> Study:
+    with transaction() as database:
+        row = owned(database, actor, study_id)
+        return Study(row.id, row.name, row.kind, row.own_label, row.shared, row.created_at)
+
+
+def list_studies(actor: Account) -> list[Study]:
+    """The newest first."""
+    actor.require(Role.RADIOLOGIST)
+    columns = [getattr(StudyRow, name) for name in Study.__annotations__]
+    query = select(*columns).filter_by(owner_id=actor.id).order_by(StudyRow.created_at.desc())
+    with transaction() as database:
+        return [Study(*row) for row in database.execute(query)]
+
+
+def load_scan(actor: Account, study_id: str) -> Scan:
+    with transaction() as database:
+        record = owned(database, actor, study_id).scan
+    return open_scan(study_id, record)
+
+
+def rename(actor: Account, study_id: str, name: str) -> None:
+    with transaction() as database:
+        owned(database, actor, study_id).name = clean_name(name)
+
+
+def set_label(actor: Account, study_id: str, label: str | None) -> None:
+    with transaction() as database:
+        owned(database, actor, study_id).own_label = clean_name(label) if label else None
+    withdraw([study_id])
+
+
+def set_shared(actor: Account, study_id: str, shared: bool) -> None:
+    with transaction() as database:
+        owned(database, actor, study_id).shared = shared
+    if not shared:
+        withdraw([study_id])
+
+
+def delete_studies(actor: Account, study_ids: list[str]) -> None:
+    with transaction() as database:
+        for study_id in study_ids:
+            database.delete(owned(database, actor, study_id))
+    withdraw(study_ids)
+    for study_id in study_ids:
+        shutil.rmtree(study_folder(study_id))

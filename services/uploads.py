@@ -1,0 +1,127 @@
+"""Turns uploaded files into studies. The files themselves never reach the disk."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module, resources
+from typing import Any
+
+from sqlalchemy import func, select
+
+from core.errors import ChestrankError
+from core.imaging.found import Skipped
+from core.imaging.intake import each_scan
+from core.imaging.limits import MAX_UPLOAD_PIXELS
+from core.imaging.scan import Scan
+from core.store.database import patient_key, transaction
+from core.store.files import new_id, pixels_file, save_array, study_folder
+from core.store.tables import StudyRow
+from core.upload import Upload
+from services.roles import Account, Role
+from services.workers import DECODER, WorkerCrashError
+
+_SAMPLE = "RG1_J2KI.dcm"
+_CRASHED = "The decoder crashed on it. Export it again, uncompressed if you can."
+
+
+@dataclass(frozen=True)
+class Arrived:
+    """The file, series and patient id are for showing during the upload. They are not stored."""
+
+    study_id: str
+    kind: str
+    slices: int
+    record: dict[str, Any]
+    file: str = field(repr=False)
+    series: str | None = field(repr=False)
+    patient_id: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    studies: list[Arrived]
+    skipped: list[Skipped]
+
+
+def _kind(scan: Scan) -> str:
+    kind = f"{scan.modality or 'Image'}{' localiser' if scan.is_localiser else ''}"
+    return f"{kind}, {len(scan.pixels_zyx)} slices" if scan.is_volume else kind
+
+
+def _load_decoders() -> None:
+    import_module("core.imaging.dicom.load")
+
+
+def warm_up() -> None:
+    DECODER.warm_up(_load_decoders)
+
+
+def _decode(files: Sequence[Upload], key: bytes, batch_id: str) -> Arrival:
+    """Runs in the decoder's process."""
+    arrival = Arrival([], [])
+    for found in each_scan(files, arrival.skipped, key, MAX_UPLOAD_PIXELS):
+        study_id, scan = f"{batch_id}-{len(arrival.studies)}", found.scan
+        try:
+            save_array(pixels_file(study_id), scan.pixels_zyx)
+        except OSError as error:
+            raise ChestrankError(f"The scan could not be stored: {error.strerror}.") from None
+        shown = (found.name, found.series_name, found.patient_id)
+        arrival.studies.append(
+            Arrived(study_id, _kind(scan), len(scan.pixels_zyx), scan.to_dict(), *shown)
+        )
+    return arrival
+
+
+def _remove_batch(batch_id: str) -> None:
+    for folder in study_folder(batch_id).parent.glob(f"{batch_id}-*"):
+        shutil.rmtree(folder)
+
+
+def _decode_apart(files: Sequence[Upload], *, keep: bool = True) -> Arrival:
+    batch_id, done = new_id(), False
+    try:
+        arrival = DECODER.call(_decode, files, patient_key(), batch_id)
+        done = True
+        return arrival
+    finally:
+        if not (done and keep):
+            _remove_batch(batch_id)
+
+
+def _crashing(files: Sequence[Upload]) -> list[Upload]:
+    """The files that crash the decoder, found by halving."""
+    try:
+        _decode_apart(files, keep=False)
+    except WorkerCrashError:
+        half = len(files) // 2
+        return _crashing(files[:half]) + _crashing(files[half:]) if half else list(files)
+    return []
+
+
+def add_studies(actor: Account, files: Sequence[Upload]) -> Arrival:
+    """Each scan is stored at once under a neutral name, so that closing the tab loses nothing."""
+    actor.require(Role.RADIOLOGIST)
+    try:
+        arrival = _decode_apart(files)
+    except WorkerCrashError:
+        culprits = _crashing(files)
+        arrival = _decode_apart([file for file in files if file not in culprits])
+        arrival.skipped.extend(Skipped(file.name, _CRASHED) for file in culprits)
+    with transaction() as database:
+        earlier = database.scalar(select(func.count()).where(StudyRow.owner_id == actor.id)) or 0
+        database.add_all(
+            StudyRow(
+                id=each.study_id,
+                owner_id=actor.id,
+                name=f"Study {number}",
+                kind=each.kind,
+                scan=each.record,
+            )
+            for number, each in enumerate(arrival.studies, earlier + 1)
+        )
+    return arrival
+
+
+def sample_upload() -> Upload:
+    """A real chest radiograph from the DICOM WG-04 samples, in the pydicom-data package."""
+    return Upload(_SAMPLE, (resources.files("data_store") / "data" / _SAMPLE).read_bytes())
