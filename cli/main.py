@@ -10,6 +10,7 @@ from cli.options import Home
 from cli.output import print_text
 from cli.rank import rank
 from cli.read import read
+from cli.recompute import recompute
 from cli.recover_admin import recover_admin
 from cli.resample import resample
 from cli.score import score
@@ -22,7 +23,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     *(serve, recover_admin),
     *(inspect, resample, read),
-    *(techniques, benchmark, score, weights, rank),
+    *(techniques, benchmark, score, weights, rank, recompute),
 ):
     app.command()(command)
 

@@ -6,6 +6,8 @@ from core.assets import ASSETS
 from core.errors import ChestrankError
 from pages import people, read, worklist
 from pages.leaderboard import screen as leaderboard
+from pages.panel import screen as panel
+from pages.results import screen as results
 from pages.session import current_account
 from pages.text import md
 from pages.weigh import screen as weigh
@@ -17,6 +19,8 @@ _SCREENS = (
     (worklist.render, "Worklist", "worklist", "list_alt", Role.RADIOLOGIST),
     (weigh.render, "Weigh criteria", "weigh", "balance", Role.EXPERT),
     (leaderboard.render, "Leaderboard", "leaderboard", "leaderboard", None),
+    (panel.render, "Panel", "panel", "groups", Role.ADMIN),
+    (results.render, "Add results", "results", "upload", Role.ADMIN),
     (people.render, "People", "people", "group", Role.ADMIN),
 )
 _SIGN_OUT = (

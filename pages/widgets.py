@@ -1,6 +1,7 @@
 """What the panel's and the leaderboard's screens share."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import streamlit as st
@@ -9,6 +10,7 @@ from core.assets import ASSETS
 from core.errors import ChestrankError
 from core.evaluation.task import TaskKind
 from pages.text import md
+from services.benchmarks import Benchmark
 from services.sections import Section
 from services.templates import render_html
 
@@ -40,6 +42,19 @@ def link_to(screen: str, label: str) -> None:
     """Streamlit knows a screen by its path, so this stands for the shell's own page."""
     page = st.Page(lambda: None, title=label, url_path=screen)
     st.page_link(page, icon=":material/arrow_forward:")
+
+
+def offer_template(label: str, kind: TaskKind, file_name: str) -> None:
+    st.link_button(label, f"/templates/{kind}/{file_name}", icon=":material/download:")
+
+
+def choose_benchmark(benchmarks: Sequence[Benchmark]) -> Benchmark:
+    uses = Counter(benchmark.name for benchmark in benchmarks)
+    titles = {
+        b.name + (" (example)" if b.is_example else f" ({b.id[:4]})" * (uses[b.name] > 1)): b
+        for b in benchmarks
+    }
+    return titles[st.selectbox("Test cohort", list(titles))]
 
 
 def show(*sections: Section, titled: bool = True) -> None:

@@ -64,6 +64,11 @@ class Benchmark:
     def predictions(self) -> Predictions | None:
         return _read(self.file, self.task) if self.task else None
 
+    @property
+    def techniques(self) -> tuple[str, ...]:
+        holder = self.typed.matrix if self.typed else self.predictions
+        return holder.techniques if holder else ()
+
     def recorded(self, criterion: str) -> dict[str, float]:
         """A figure that was measured during training, by technique."""
         return {name: own[criterion] for name, own in self.figures.items() if criterion in own}
@@ -116,15 +121,16 @@ def export_run(run: Run, folder: Path) -> None:
     (folder / _DETAILS).write_text(json.dumps(run.details, indent=2) + "\n", encoding="utf-8")
 
 
-def list_benchmarks() -> list[Benchmark]:
+def list_benchmarks(kind: TaskKind | None = None) -> list[Benchmark]:
     """The newest first, then the examples."""
     with transaction() as database:
         rows = database.scalars(select(BenchmarkRow).order_by(BenchmarkRow.created_at.desc()))
         stored = [_benchmark(row.id, row.details, predictions_file(row.id)) for row in rows]
-    return stored + [
+    examples = [
         _benchmark(file.parent.name, json.loads(file.read_bytes()), file.with_name(_PREDICTIONS))
         for file in sorted(EXAMPLES.glob(f"*/{_DETAILS}"))
     ]
+    return [benchmark for benchmark in stored + examples if kind in (None, benchmark.kind)]
 
 
 def find_benchmark(benchmark_id: str) -> Benchmark:

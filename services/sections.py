@@ -38,5 +38,7 @@ def share(value: float, full: float = 1.0) -> Figure:
 
 def weights_section(title: str, weights: Mapping[str, float], note: str = "") -> Section:
     heaviest = sorted(weights.items(), key=lambda item: -round(item[1], 9))
-    rows = [[criterion_name(key), share(weight, heaviest[0][1])] for key, weight in heaviest]
+    rows: list[list[Cell]] = [
+        [criterion_name(key), share(weight, heaviest[0][1])] for key, weight in heaviest
+    ]
     return Section(title, ["Criterion", "Weight"], rows, note=note)

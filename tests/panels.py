@@ -3,10 +3,12 @@
 from core.decision.judgement import pair_order
 from core.evaluation.predictions import predictions_from_texts
 from core.evaluation.task import TaskKind, build_task
+from core.upload import Upload
 from services import accounts
 from services.benchmarks import Run, store_run
 from services.panel import ballots
-from services.panel.rounds import list_rounds
+from services.panel.rounds import list_rounds, open_round
+from services.panel.weighing import close_round
 from services.roles import Role
 from tests.browser.site import sign_up
 
@@ -56,3 +58,18 @@ def submit(expert, favourite=None, kind=BINARY):
         ballots.answer(expert, round_.id, pair, ratio)
     ballots.submit(expert, round_.id)
     return round_
+
+
+def next_round(admin, *criteria):
+    close_round(admin, list_rounds(BINARY)[0].id)
+    return open_round(admin, BINARY, criteria)
+
+
+def vendor_file(technique, wrong_every, cases=100):
+    """Synthetic calls with made-up identifiers: two scans a patient, and every other one ill."""
+    lines = ["case,technique,truth,prediction,patient"]
+    for n in range(1, cases + 1):
+        truth, other = ("ill", "well") if n % 2 else ("well", "ill")
+        call = truth if n % wrong_every else other
+        lines.append(f"ACC-{n:03},{technique},{truth},{call},MRN-{(n + 1) // 2}")
+    return Upload(f"{technique}.csv", "\n".join([*lines, ""]).encode())

@@ -49,30 +49,33 @@ def read_predictions(
     )
 
 
-def predictions_csv(predictions: Predictions) -> bytes:
-    """The table that `read_predictions` reads, with provenance on each technique's first row."""
+def predictions_rows(predictions: Predictions) -> Iterator[Sequence[object]]:
+    """The headings, then the rows, with provenance on each technique's first row."""
     task, origin = predictions.task, predictions.provenance
     details = [name for name in CASE_DETAILS if getattr(predictions, name) is not None]
     header = [*REQUIRED_COLUMNS, *details]
     if predictions.scores is not None:
         header += [f"score:{label}" for label in task.labels]
     traced = origin != Provenance()
+    yield header + ["model_hash", "cohort_hash", "seed"] * traced
     truth = task.decode(predictions.truth)
+    for index, name in enumerate(predictions.techniques):
+        columns = [predictions.cases.tolist(), [name] * len(truth), truth]
+        columns.append(task.decode(predictions.calls[index]))
+        columns += [getattr(predictions, detail).tolist() for detail in details]
+        if predictions.scores is not None:
+            scores = predictions.scores[index].T
+            columns += np.where(np.isnan(scores), "", scores.astype(object)).tolist()
+        if traced:
+            for value in origin.model_hashes.get(name), origin.cohort_hash, origin.seed:
+                columns.append([value] + [None] * (len(truth) - 1))
+        yield from zip(*columns, strict=True)
 
-    def rows() -> Iterator[Sequence[object]]:
-        for index, name in enumerate(predictions.techniques):
-            columns = [predictions.cases.tolist(), [name] * len(truth), truth]
-            columns.append(task.decode(predictions.calls[index]))
-            columns += [getattr(predictions, detail).tolist() for detail in details]
-            if predictions.scores is not None:
-                scores = predictions.scores[index].T
-                columns += np.where(np.isnan(scores), "", scores.astype(object)).tolist()
-            if traced:
-                for value in origin.model_hashes.get(name), origin.cohort_hash, origin.seed:
-                    columns.append([value] + [None] * (len(truth) - 1))
-            yield from zip(*columns, strict=True)
 
-    return csv_bytes(header + ["model_hash", "cohort_hash", "seed"] * traced, rows())
+def predictions_csv(predictions: Predictions) -> bytes:
+    """The table that `read_predictions` reads."""
+    rows = predictions_rows(predictions)
+    return csv_bytes(list(map(str, next(rows))), rows)
 
 
 def _arrange(table: Table) -> tuple[list[str], list[str], _Rows]:

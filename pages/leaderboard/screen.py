@@ -1,18 +1,21 @@
 """Which technique to trust, and how far."""
 
-from collections import Counter
+from functools import partial
 
 import streamlit as st
 
 from core.evaluation.task import TaskKind
+from pages.leaderboard import detail, sign_off
+from pages.panel.views import show_colleagues
 from pages.session import current_account
 from pages.text import md
-from pages.widgets import begin, link_to, refusals_shown, show, show_tabs
+from pages.widgets import begin, choose_benchmark, link_to, refusals_shown, show, show_tabs
 from services.benchmarks import Benchmark, list_benchmarks
-from services.leaderboard.results import criteria_section, ranking_section, vikor_section
+from services.leaderboard.results import ranking_section
 from services.leaderboard.standing import EXAMPLE_WARNING, Choice, Standing, standing
 from services.panel.ballots import may_see_results
 from services.panel.rounds import list_rounds
+from services.roles import Account
 from services.sections import weights_section
 
 
@@ -24,29 +27,22 @@ def render() -> None:
         )
         link_to("weigh", "Answer the questions")
         return
-    benchmarks = [benchmark for benchmark in list_benchmarks() if benchmark.kind is kind]
+    benchmarks = list_benchmarks(kind)
     if not benchmarks:
         st.info("Nothing is ranked for this task yet. The admin can add results.")
+        sign_off.show_publications(account, kind)
         return
     with refusals_shown():
         ranked = standing(account, _choose(kind, benchmarks))
         _show_verdict(ranked)
         _show_ranking(ranked)
-        tabs = {
-            "Criteria": lambda: show(criteria_section(ranked), vikor_section(ranked)),
-        }
-        show_tabs("detail", tabs)
+        _show_detail(account, ranked)
 
 
 def _choose(kind: TaskKind, benchmarks: list[Benchmark]) -> Choice:
-    uses = Counter(benchmark.name for benchmark in benchmarks)
-    titles = {
-        b.id: b.name + (" (example)" if b.is_example else f" ({b.id[:4]})" * (uses[b.name] > 1))
-        for b in benchmarks
-    }
     rounds = {round_.id: f"Round {round_.number}" for round_ in list_rounds(kind)}
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        chosen = st.selectbox("Test cohort", list(titles), format_func=titles.__getitem__)
+        chosen = choose_benchmark(benchmarks)
         with st.popover("Adjust", icon=":material/tune:"):
             round_id = st.selectbox("Weights", list(rounds), format_func=rounds.__getitem__)
             v = st.slider("v: from the weakest criterion (0) to the sum (1)", 0.0, 1.0, 0.5, 0.05)
@@ -55,7 +51,7 @@ def _choose(kind: TaskKind, benchmarks: list[Benchmark]) -> Choice:
                 (0.25, 0.5, 1.0, 2.0, 4.0),
                 1.0,
             )
-    return Choice(chosen, round_id, v, beta)
+    return Choice(chosen.id, round_id, v, beta)
 
 
 def _show_verdict(ranked: Standing) -> None:
@@ -69,9 +65,23 @@ def _show_verdict(ranked: Standing) -> None:
 
 
 def _show_ranking(ranked: Standing) -> None:
-    main, side = st.columns([2, 1], gap="large")
+    main, side = st.columns([2, 1], gap="medium")
     with main:
         show(ranking_section(ranked))
         st.caption(md(ranked.benchmark.about))
     with side:
         show(weights_section("Weights", ranked.ranking.weights))
+
+
+def _show_detail(account: Account, ranked: Standing) -> None:
+    tabs = {
+        "Criteria": partial(detail.show_criteria, ranked),
+        "Does first place hold?": partial(detail.show_robustness, ranked),
+    }
+    if predictions := ranked.benchmark.predictions:
+        tabs["Errors"] = partial(detail.show_errors, ranked, predictions)
+        tabs["Curves"] = partial(detail.show_curves, ranked, predictions)
+    tabs["Experts"] = partial(show_colleagues, ranked.weighing)
+    tabs["Validation"] = partial(sign_off.show_validation, account, ranked)
+    tabs["Export"] = partial(sign_off.show_export, account, ranked)
+    show_tabs("detail", tabs)

@@ -4,10 +4,12 @@ import streamlit as st
 
 from core.decision.judgement import Judgement, Pair, pair_order
 from core.decision.questionnaire import SCALE, Provisional, suggestions
+from core.evaluation.catalogue import criterion_name
 from pages.text import md
-from pages.weigh.question import revisit, said, save
+from pages.weigh.question import revisit, save
 from pages.widgets import attempt, link_to
 from services.panel.ballots import Ballot, submit
+from services.panel.results import said
 from services.panel.rounds import Round
 from services.roles import Account
 
@@ -39,8 +41,8 @@ def show_finish(expert: Account, round_: Round, ballot: Ballot, so_far: Provisio
 def _suggest(expert: Account, round_: Round, draft: Judgement) -> None:
     for number, change in enumerate(suggestions(draft)):
         with st.container(border=True):
-            st.markdown(f"**You said:** {md(said(change.pair, change.given))}")
-            st.markdown(f"**Your other answers imply:** {md(said(change.pair, change.suggested))}")
+            st.markdown(f"**You said:** {md(said(*change.pair, change.given))}")
+            st.markdown(f"**Your other answers imply:** {md(said(*change.pair, change.suggested))}")
             with st.container(horizontal=True, vertical_alignment="center"):
                 accept = attempt(save, expert, round_, change.pair, change.suggested)
                 st.button("Use this", key=f"use-{change.pair}", on_click=accept)
@@ -64,10 +66,10 @@ def show_answers(expert: Account, round_: Round, draft: Judgement) -> None:
 def _offer_scale(expert: Account, round_: Round, pair: Pair, given: float) -> None:
     key, scale = f"scale-{round_.id}-{pair}-{given}", sorted({*SCALE, given}, reverse=True)
     st.selectbox(
-        md(said(pair, given)),
+        md(" against ".join(map(criterion_name, pair))),
         scale,
         scale.index(given),
-        lambda ratio: said(pair, ratio),
+        lambda ratio: said(*pair, ratio),
         key=key,
         on_change=attempt(lambda: save(expert, round_, pair, st.session_state[key])),
         disabled=not round_.asks(expert),

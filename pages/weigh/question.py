@@ -4,11 +4,11 @@ from itertools import count
 
 import streamlit as st
 
-from core.decision.judgement import STRENGTHS, Judgement, Pair, in_words, pair_order
-from core.evaluation.catalogue import criterion_name
+from core.decision.judgement import STRENGTHS, Judgement, Pair, pair_order
 from pages.text import md
 from pages.widgets import attempt
 from services.panel.ballots import answer
+from services.panel.results import said
 from services.panel.rounds import Round
 from services.roles import Account
 from services.templates import render_html
@@ -26,10 +26,6 @@ def revisit(round_: Round, pair: Pair | None) -> None:
 def save(expert: Account, round_: Round, pair: Pair, ratio: float) -> None:
     answer(expert, round_.id, pair, ratio)
     revisit(round_, None)
-
-
-def said(pair: Pair, ratio: float) -> str:
-    return in_words(criterion_name(pair[0]), criterion_name(pair[1]), ratio)
 
 
 def ask(expert: Account, round_: Round, draft: Judgement, pair: Pair) -> None:
@@ -58,7 +54,7 @@ def ask(expert: Account, round_: Round, draft: Judgement, pair: Pair) -> None:
 
     with st.container(key="question"):
         st.markdown("**Which matters more, and by how much?**")
-        first, middle, second = st.columns([3, 1.2, 3], vertical_alignment="center")
+        first, middle, second = st.columns([3, 1, 3], gap="xsmall", vertical_alignment="center")
         with first:
             card(0)
         with middle:
@@ -73,4 +69,4 @@ def _offer_back(round_: Round, draft: Judgement, previous: Pair) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.button("Back", icon=":material/undo:", on_click=revisit, args=(round_, previous))
         if ratio := draft.ratio(*previous):
-            st.caption(f"Before this: {md(said(previous, ratio))}")
+            st.caption(f"Before this: {md(said(*previous, ratio))}")

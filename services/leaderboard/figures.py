@@ -6,9 +6,23 @@ from collections.abc import Mapping
 from sqlalchemy import select
 
 from core.errors import ChestrankError
+from core.evaluation.catalogue import Criterion, Origin, spelt_as
 from core.store.database import transaction
 from core.store.panel_tables import FiguresRow
+from services.benchmarks import Benchmark
+from services.panel.rounds import Round
 from services.roles import Account, Role
+
+
+def open_columns(benchmark: Benchmark, round_: Round) -> list[Criterion]:
+    """The round's criteria that neither the benchmark nor its predictions can give."""
+    own = benchmark.typed.matrix.criteria if benchmark.typed else ()
+    return [
+        criterion
+        for criterion in round_.criteria
+        if criterion.origin is Origin.OUTSIDE
+        and not (benchmark.recorded(criterion.key) or spelt_as(criterion.key, own))
+    ]
 
 
 def typed_figures(benchmark_id: str) -> dict[str, dict[str, float]]:

@@ -116,9 +116,10 @@ def _why_unmeasurable(predictions: Predictions, criterion: Criterion) -> str | N
 def _own_columns(
     benchmark: Benchmark, round_: Round, beta: float
 ) -> tuple[DecisionMatrix, Resamples | None]:
-    if benchmark.typed:
-        return benchmark.typed.matrix, None
     predictions = benchmark.predictions
+    if predictions is None:
+        assert benchmark.typed
+        return benchmark.typed.matrix, None
     keys = tuple(
         criterion.key
         for criterion in round_.criteria

@@ -15,7 +15,7 @@ from core.evaluation.catalogue import criterion_name
 from core.evaluation.task import TaskKind
 from core.store.database import transaction
 from core.store.panel_tables import BallotRow
-from core.tables.rows import Upload
+from core.upload import Upload
 from services.names import clean_name
 from services.panel.rounds import Round, hold_open, list_rounds
 from services.roles import Account, NotAllowedError, Role

@@ -1,8 +1,12 @@
 from playwright.sync_api import expect
 
+from core.evaluation.task import TaskKind
+from services.accounts import find_admin
+from services.panel.rounds import list_rounds
+from services.panel.weighing import weighing
 from services.roles import Role
 from tests.browser.questionnaire import answer_pairs, choose, ranked
-from tests.browser.site import PHONE, go, settle
+from tests.browser.site import PHONE, go
 from tests.panels import store_trade_off
 
 
@@ -51,7 +55,8 @@ def test_keys_answer_and_a_suggestion_mends_a_contradiction(site):
     expect(page.get_by_text("they agree with each other")).to_be_visible()
 
     page.get_by_text("Your answers", exact=True).click()
-    page.get_by_role("combobox", name="than Agreement per scan").click()
-    page.get_by_role("option", name="(4 times)").first.click()
-    expect(page.get_by_role("combobox", name="than Agreement per scan (4 times)")).to_be_visible()
-    settle(page)
+    choose(page, "reports against Agreement per scan", "Agreement per scan (4 times)")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_role("link", name="See the leaderboard")).to_be_visible()
+    [answers] = weighing(find_admin(), list_rounds(TaskKind.MULTI_LABEL)[0].id).submitted.values()
+    assert answers.ratio("exact_match_ratio", "labelling_f_score") == 4

@@ -1,0 +1,100 @@
+"""The evidence behind a ranking, one tab each."""
+
+import numpy as np
+import streamlit as st
+
+from core.decision.sensitivity import over_v
+from core.evaluation.breakdown import confusion, mistakes
+from core.evaluation.catalogue import criterion_name
+from core.evaluation.curves import calibration_curve, roc_curve
+from core.evaluation.predictions import Predictions
+from core.evaluation.task import TaskKind
+from pages import charts
+from pages.text import md, plotly_text
+from pages.widgets import refusals_shown, show
+from services.leaderboard.errors import class_section, source_section
+from services.leaderboard.results import criteria_section, vikor_section
+from services.leaderboard.robustness import robustness_sections
+from services.leaderboard.standing import Standing
+
+
+def show_criteria(ranked: Standing) -> None:
+    show(criteria_section(ranked), titled=False)
+    matrix, rows = ranked.ranking.matrix, ranked.ranking.order
+    plot, vikor = st.columns(2, gap="large")
+    with plot:
+        key = st.selectbox("Plot a criterion", matrix.criteria, format_func=criterion_name)
+        column = matrix.criteria.index(key)
+        values = matrix.values[rows, column]
+        bounds = np.column_stack([values, values])
+        if ranked.uncertainty:
+            bounds = ranked.uncertainty.criterion_intervals[rows, column]
+        charts.intervals(ranked.order, values, bounds, plotly_text(criterion_name(key)))
+    with vikor:
+        show(vikor_section(ranked))
+
+
+def show_robustness(ranked: Standing) -> None:
+    sections = robustness_sections(ranked)
+    if not sections:
+        st.info("With one technique, there is no first place to lose.")
+        return
+    left, right = st.columns(2, gap="large")
+    with left:
+        show(*sections[:3])
+    with right:
+        show(*sections[3:])
+    rankings = over_v(ranked.ranking)
+    v, q = [other.v for other in rankings], np.array([other.q for other in rankings]).T
+    lines = {name: (v, own) for name, own in zip(ranked.ranking.matrix.techniques, q, strict=True)}
+    charts.curves(lines, ranked.order[: charts.MOST_HIGHLIGHTED], "v", "Q (lower is better)")
+
+
+def show_curves(ranked: Standing, predictions: Predictions) -> None:
+    scores, task = predictions.scores, predictions.task
+    if scores is None:
+        st.info("Curves need scores, and these predictions hold only calls.")
+        return
+    scored = [
+        name for name in ranked.order if np.isfinite(scores[predictions.position(name)]).any()
+    ]
+    left, right = st.columns([1, 3])
+    label = left.selectbox("Diagnosis", [task.positive] if task.positive else task.labels)
+    most = charts.MOST_HIGHLIGHTED
+    chosen = right.multiselect("Highlight", scored, scored[:3], max_selections=most)
+    if unscored := [name for name in ranked.order if name not in scored]:
+        st.caption(md(f"No scores, so no curves: {', '.join(unscored)}."))
+    roc, calibration = st.columns(2, gap="large")
+    with roc, refusals_shown():
+        st.subheader("ROC curve", anchor=False)
+        rocs = {name: roc_curve(predictions, name, label) for name in scored}
+        lines = {name: (own.false_positive_rate, own.sensitivity) for name, own in rocs.items()}
+        charts.curves(lines, chosen, "False alarm rate", "Sensitivity", diagonal=True)
+        areas = ", ".join(f"{name} {rocs[name].area:.3f}" for name in chosen)
+        st.caption(md(f"Nearer the top left is better. Area under the curve: {areas or '–'}."))
+    with calibration, refusals_shown():
+        st.subheader("Calibration", anchor=False)
+        bins = {name: calibration_curve(predictions, name, label) for name in chosen}
+        lines = {name: (own.stated, own.observed) for name, own in bins.items()}
+        charts.curves(lines, chosen, "Stated probability", "Share that had it", diagonal=True)
+        st.caption("On the diagonal, a stated 80% proves true 80% of the time.")
+
+
+def show_errors(ranked: Standing, predictions: Predictions) -> None:
+    technique = st.selectbox("Technique", ranked.order)
+    left, right = st.columns(2, gap="large")
+    with left:
+        if predictions.task.kind is TaskKind.MULTI_LABEL:
+            show(class_section(predictions, technique))
+        else:
+            st.subheader("Confusion matrix", anchor=False)
+            charts.confusion_matrix(confusion(predictions, technique))
+    with right:
+        wrong = mistakes(predictions, technique)
+        st.subheader(f"Wrong on {len(wrong):,} of {len(predictions.cases):,} cases", anchor=False)
+        if wrong:
+            rows = [{"Case": own.case, "Truth": own.truth, "Called": own.call} for own in wrong]
+            st.dataframe(rows, height=320 if len(wrong) > 8 else "auto", hide_index=True)
+    if predictions.task.kind is not TaskKind.MULTI_LABEL:
+        show(class_section(predictions, technique))
+    show(source_section(predictions, technique, ranked.choice.beta))

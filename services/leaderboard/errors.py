@@ -1,0 +1,30 @@
+"""Where one technique goes wrong, as tables."""
+
+from core.evaluation.breakdown import per_class, per_source
+from core.evaluation.catalogue import criterion_name
+from core.evaluation.predictions import Predictions
+from services.sections import Cell, Section
+
+
+def class_section(predictions: Predictions, technique: str) -> Section:
+    rows: list[list[Cell]] = [
+        [own.label, own.tp, own.fn, own.fp, own.recall, own.specificity, own.precision]
+        for own in per_class(predictions, technique)
+    ]
+    header = ["Found", "Missed", "False alarms", "Sensitivity", "Specificity", "Predictive value"]
+    return Section(f"{technique}, by diagnosis", ["Diagnosis", *header], rows)
+
+
+def source_section(predictions: Predictions, technique: str, beta: float) -> Section:
+    title = f"{technique}, by source"
+    found = per_source(predictions.select([technique]), beta)
+    if not found:
+        return Section(title, [], [], "The cases do not name their source.")
+    rows: list[list[Cell]] = []
+    for own in found:
+        values = own.matrix.by_technique()[technique].items()
+        known = (None if (technique, key) in own.matrix.undefined else v for key, v in values)
+        rows.append([own.source or "Not named", own.cases, *known])
+    header = ["Source", "Cases", *map(criterion_name, found[0].matrix.criteria)]
+    note = "A dash marks a figure that the source cannot give, as it lacks a diagnosis."
+    return Section(title, header, rows, note=note * any(None in row for row in rows))
