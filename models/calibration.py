@@ -15,9 +15,10 @@ def fit_temperature(logits: Matrix, targets: NDArray[np.bool_]) -> float:
 
 
 def fit_thresholds(scores: Matrix, targets: NDArray[np.bool_]) -> Matrix:
-    """For each label, the score from which calling it gives the best F score."""
+    """For each label, the cut with the best F score, halfway between the cases either side."""
     order = np.argsort(-scores, axis=0, kind="stable")
     found = np.take_along_axis(targets, order, 0).cumsum(0)
     half_f = found / (np.arange(1, len(scores) + 1)[:, None] + targets.sum(0))
-    best = np.take_along_axis(scores, order, 0)[half_f.argmax(0), np.arange(scores.shape[1])]
-    return np.where(targets.any(0), best, 0.5)
+    falling = np.pad(np.take_along_axis(scores, order, 0), ((0, 1), (0, 0)))
+    cuts = (falling[:-1] + falling[1:]) / 2
+    return np.where(targets.any(0), cuts[half_f.argmax(0), np.arange(scores.shape[1])], 0.5)

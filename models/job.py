@@ -92,7 +92,7 @@ def run_job(job: Job, advance: Advance) -> Outcome:
         calls[np.arange(len(calls)), best] = True
     else:
         scores[:, taught] = expit(logits)
-        calls = scores >= fit_thresholds(scores[validation], truth[validation])
+        calls = scores > fit_thresholds(scores[validation], truth[validation])
 
     if job.keep_in and fitted.save and technique.backbone:
         job.keep_in.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """A real server on loopback, and people who visit it in Chromium."""
 
+import os
 import re
 import socket
 import subprocess
@@ -12,6 +13,9 @@ from services import accounts
 from services.roles import Role
 from tests.conftest import ROOT
 
+# CI names the command of an installed wheel here.
+INSTALLED = os.environ.get("CHESTRANK_COMMAND")
+CHESTRANK = [INSTALLED] if INSTALLED else [sys.executable, ROOT / "launch.py"]
 PASSWORD = "correct horse battery"
 DESKTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 390, "height": 844}
@@ -27,7 +31,7 @@ class Site:
         self.starts = 0
 
     def start(self, command=None):
-        command = command or [sys.executable, ROOT / "launch.py", "serve", "--port"]
+        command = command or [*CHESTRANK, "serve", "--port"]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [*command, str(self.port)], stdout=log, stderr=log, cwd=self.log.parent

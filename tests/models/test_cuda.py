@@ -38,4 +38,6 @@ def test_frozen_features_agree_with_the_cpu():
     images = unit_range(torch.tensor(synthetic_chest(0)[None]))
     reference = trunk(images)
     device = best_device()
-    torch.testing.assert_close(trunk.to(device)(images.to(device)).cpu(), reference, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        trunk.to(device)(images.to(device)).cpu(), reference, atol=1e-4, rtol=1e-4
+    )

@@ -1,0 +1,102 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.cohorts.cohort import Case, relabel
+from core.cohorts.manifest import read_cohort
+from core.cohorts.split import join_groups, split
+from core.errors import ChestrankError
+from core.evaluation.task import TaskKind
+
+
+def case(number, label="a", **details):
+    return Case(str(number), f"row {number}", Path(f"{number}.png"), label, **details)
+
+
+def labels_after(labels, kind, renames=None, keep=()):
+    cases = [case(number, label) for number, label in enumerate(labels)]
+    return [each.label for each in relabel(cases, kind, renames or {}, keep)]
+
+
+def test_each_label_is_shared_out_70_10_20():
+    cases = [case(n, "common" if n < 200 else "rare") for n in range(220)]
+    cohort = split(cases, range(220), seed=1)
+    assert Counter(zip((c.label for c in cases), cohort.partitions, strict=True)) == {
+        **{("common", "train"): 140, ("common", "validation"): 20, ("common", "test"): 40},
+        **{("rare", "train"): 14, ("rare", "validation"): 2, ("rare", "test"): 4},
+    }
+    assert cohort == split(cases, range(220), seed=1) != split(cases, range(220), seed=2)
+
+
+def test_patients_groups_and_copies_chain_together_and_blanks_join_nothing():
+    cases = [case(0, patient="P1"), case(1, patient="p1", group="g"), case(2, group="g")]
+    cases += [case(3), case(4), case(5, patient="g")]
+    assert join_groups(cases, ["a", "b", "c", "c", "e", "f"]) == [0, 0, 0, 0, 1, 2]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 40)] * 3), max_size=60), st.integers(0, 99))
+def test_nothing_linked_crosses_partitions(links, seed):
+    cases = [case(n, patient=f"p{p}", group=f"g{g}") for n, (p, g, _) in enumerate(links)]
+    cases += [case(n) for n in range(100, 200)]
+    cohort = split(cases, [image for *_, image in links] + list(range(100, 200)), seed)
+    seen = {}
+    for link, partition in zip(links, cohort.partitions, strict=False):
+        for key in enumerate(link):
+            assert seen.setdefault(key, partition) == partition
+
+
+def test_given_partitions_stand_and_validation_comes_out_of_training():
+    cases = [case(n, partition="test" if n < 5 else "train") for n in range(85)]
+    partitions = split(cases, range(85), 0).partitions
+    assert partitions[:5] == ("test",) * 5
+    assert Counter(partitions[5:]) == {"train": 70, "validation": 10}
+
+
+def test_a_patient_in_two_given_partitions_is_refused():
+    cases = [case(0, patient="p", partition="train"), case(1, patient="p", partition="test")]
+    with pytest.raises(ChestrankError, match="row 0 is in train and row 1 in test"):
+        split(cases, range(2), 0)
+
+
+def test_too_few_patients_are_refused():
+    with pytest.raises(ChestrankError, match="2 patient groups leave none"):
+        split([case(n, patient=str(n % 2)) for n in range(50)], range(50), 0)
+
+
+def test_labels_are_merged_then_kept():
+    labels, merged = ["COVID-19", "Normal", "pneumonia", "TB"], {"Pneumonia": "x", "normal": "x"}
+    kept = labels_after(labels, TaskKind.BINARY, merged, ["covid-19", "x"])
+    assert kept == ["COVID-19", "x", "x"]
+    assert labels_after(["a|b", "b"], TaskKind.MULTI_LABEL, keep=["a"]) == ["a", "No Finding"]
+    assert labels_after(["p/v/c", "pv", "n"], TaskKind.HIERARCHICAL, {"p/v": "v"}, ["v"]) == ["v/c"]
+    with pytest.raises(ChestrankError, match="--label names 'Covid', which no case has"):
+        labels_after(labels, TaskKind.BINARY, keep=["Covid"])
+
+
+def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images" / "Smith.png").touch()
+    text = "Our cohort;;\r\n;;\r\nImage;LABEL;Partition\r\nimages\\Smith.png;Normal;Val\r\n"
+    (tmp_path / "ward.csv").write_text(text, encoding="utf-8-sig")
+    (only,) = read_cohort(tmp_path / "ward.csv")
+    assert (only.id, only.label, only.partition) == ("ward row 4", "Normal", "validation")
+    assert only.image == tmp_path / "images" / "Smith.png"
+
+
+def test_a_missing_image_is_named_with_its_cell(tmp_path):
+    (tmp_path / "labels.csv").write_text("image,label\nlost.png,a\n")
+    with pytest.raises(ChestrankError, match=r"cell A2: there is no file 'lost\.png'"):
+        read_cohort(tmp_path)
+
+
+def test_class_folders_pass_over_desktop_files(tmp_path):
+    for name in ("a/1.png", "a/.DS_Store", "b/sub/2.png", "b/Thumbs.db", ".git/x", "notes.txt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert [(c.label, c.image.name) for c in read_cohort(tmp_path)] == [
+        ("a", "1.png"),
+        ("b", "2.png"),
+    ]

@@ -1,0 +1,33 @@
+"""Synthetic films that any working technique can tell apart."""
+
+import numpy as np
+from PIL import Image
+
+from core.evaluation.task import TaskKind
+
+LABELS = {
+    TaskKind.BINARY: ("bars", "disc"),
+    TaskKind.MULTI_CLASS: ("bars", "disc", "plain"),
+    TaskKind.MULTI_LABEL: ("bars", "disc", "bars|disc", "No Finding"),
+    TaskKind.HIERARCHICAL: ("shape/bars", "shape/disc", "plain"),
+}
+
+
+def picture(label, seed, side=224):
+    y, x = np.mgrid[:side, :side] / side
+    image = 40 + 30 * x + np.random.default_rng(seed).normal(0, 4, (side, side))
+    image += 80 * ("bars" in label) * (np.sin(90 * y) > 0)
+    image += 90 * ("disc" in label) * (np.hypot(x - 0.4, y - 0.5) < 0.25)
+    return image.astype(np.uint8)
+
+
+def write_cohort(folder, labels, patients=15):
+    """Two pictures a patient. Both file names and patient ids hold a planted identifier."""
+    folder.mkdir(parents=True)
+    rows = ["image,label,patient"]
+    for number in range(patients * len(labels) * 2):
+        label, name = labels[number // 2 % len(labels)], f"PLANTED-{number}.png"
+        Image.fromarray(picture(label, number, 96)).save(folder / name)
+        rows.append(f"{name},{label},PLANTED-{number // 2}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder

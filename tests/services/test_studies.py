@@ -1,0 +1,156 @@
+import csv
+import io
+import os
+import zipfile
+
+import numpy as np
+import pytest
+
+from core.cohorts.manifest import read_cohort
+from core.imaging.intake import read_scan, read_scans
+from core.upload import Upload
+from models.film import prepare_film
+from services import accounts, readings, studies, study_exports, uploads
+from services.films import read_films
+from services.model_shelf import model_named
+from services.resampling import scan_nifti
+from services.roles import NotAllowedError, Role
+from services.shared_cohort import make_cohort
+from services.uploads import add_studies, sample_upload
+from services.workers import Worker, WorkerCrashError
+from tests.browser.site import sign_up
+from tests.imaging.phantoms import chest_hu, write_ct_series, write_dicom
+
+
+@pytest.fixture
+def user():
+    return accounts.signed_in(sign_up(Role.RADIOLOGIST))
+
+
+@pytest.fixture
+def card():
+    return model_named("chest-xray")
+
+
+def uploaded(folder):
+    return [Upload(file.name, file.read_bytes()) for file in sorted(folder.iterdir())]
+
+
+def add_one(user, files):
+    (arrived,) = add_studies(user, files).studies
+    return arrived.study_id
+
+
+def test_a_series_is_stored_whole_and_a_bad_file_is_set_aside(user, tmp_path):
+    files = uploaded(write_ct_series(tmp_path / "ct", chest_hu()))
+    arrival = add_studies(user, [*files, Upload("notes.txt", b"not a scan")])
+    assert [each.file for each in arrival.skipped] == ["notes.txt"]
+    (study,) = studies.list_studies(user)
+    assert (study.name, study.kind) == ("Study 1", "CT, 8 slices")
+    assert np.array_equal(studies.load_scan(user, study.id).pixels_zyx, chest_hu())
+
+
+def decode_or_crash(files, key, batch_id):
+    if any(file.name == "crash" for file in files):
+        os._exit(139)
+    return uploads._decode(files, key, batch_id)
+
+
+def test_a_decoder_crash_loses_only_the_file_that_caused_it(user, tmp_path, monkeypatch, home):
+    monkeypatch.setattr(uploads, "_decode", decode_or_crash)
+    files = uploaded(write_ct_series(tmp_path / "ct", chest_hu()))
+    arrival = add_studies(user, [*files[:3], Upload("crash", b""), *files[3:]])
+    assert [(each.file, "crashed" in each.reason) for each in arrival.skipped] == [("crash", True)]
+    (study,) = arrival.studies
+    assert study.slices == 8
+    assert [folder.name for folder in (home / "studies").iterdir()] == [study.study_id]
+
+
+def test_a_worker_stays_warm_and_comes_back_after_a_crash():
+    worker = Worker()
+    first = worker.call(os.getpid)
+    assert os.getpid() != first == worker.call(os.getpid)
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        worker.call(divmod, 1, 0)
+    with pytest.raises(WorkerCrashError):
+        worker.call(os._exit, 1)
+    assert worker.call(os.getpid) != first
+
+
+@pytest.mark.parametrize("role", list(Role))
+def test_nobody_else_reaches_a_study(user, card, role):
+    study = add_one(user, [sample_upload()])
+    other = accounts.signed_in(sign_up(role, "Test other"))
+    for operation, *arguments in (
+        (studies.get_study,),
+        (studies.load_scan,),
+        (studies.rename, "x"),
+        (studies.set_label, "x"),
+        (studies.set_shared, True),
+        (lambda actor, study: studies.delete_studies(actor, [study]),),
+        (readings.read_study, card),
+        (readings.set_agreement, card.name, True),
+        (study_exports.study_overlay, card, None),
+        (study_exports.heat_nifti, card, None),
+        (study_exports.study_report, card, None),
+        (scan_nifti,),
+    ):
+        with pytest.raises(NotAllowedError):
+            operation(other, study, *arguments)
+    if role is not Role.EXPERT:
+        assert (studies.list_studies(other), readings.list_readings(other)) == ([], {})
+
+
+def test_exports_hold_the_reading_and_keep_names_as_text(user, card, tmp_path):
+    study = add_one(user, [sample_upload()])
+    reading = readings.read_study(user, study, card)
+    studies.rename(user, study, "=1+1 <b>")
+    readings.set_agreement(user, study, card.name, False)
+    (row,) = csv.DictReader(io.StringIO(study_exports.worklist_csv(user).decode("utf-8-sig")))
+    assert (row["study"], row["agrees"]) == ("'=1+1 <b>", "no")
+    assert float(row["score:Normal"]) == reading.scores["Normal"]
+    report = study_exports.study_report(user, study, card, None).decode()
+    assert "=1+1 &lt;b&gt;" in report
+    assert "research use, not diagnosis" in report
+
+    heat = Upload("heat", study_exports.heat_nifti(user, study, card, reading.likeliest))
+    values = read_scans([heat]).found[0].scan.pixels_zyx
+    assert values.shape == (1, 1955, 1841)
+    assert values.max() == pytest.approx(1, abs=0.01)
+
+
+def test_a_study_is_exported_on_a_chosen_grid(user, tmp_path):
+    study = add_one(user, uploaded(write_ct_series(tmp_path / "ct", chest_hu())))
+    for grid, shape in (({}, (8, 40, 48)), ({"shape": (4, 10, 12)}, (4, 10, 12))):
+        scan = read_scans([Upload("scan", scan_nifti(user, study, **grid))]).found[0].scan
+        assert (scan.pixels_zyx.shape, scan.unit) == (shape, "HU")
+
+
+def test_only_shared_labelled_studies_form_the_cohort_and_can_be_withdrawn(user, tmp_path, home):
+    pixels = np.random.default_rng(0).integers(4000, size=(5, 60, 50), dtype=np.uint16)
+    ids = []
+    for number, image in enumerate(pixels):
+        file = write_dicom(tmp_path / "film", image, PatientID=f"P{number // 2}")
+        ids.append(add_one(user, [Upload("film", file.read_bytes())]))
+        studies.set_label(user, ids[-1], None if number == 3 else f"=label {number}")
+        studies.set_shared(user, ids[-1], number != 4)
+    with pytest.raises(NotAllowedError):
+        make_cohort(user)
+    folder = make_cohort(accounts.find_admin())
+    cases = read_cohort(folder)
+    assert [case.label for case in cases] == ["=label 0", "=label 1", "=label 2"]
+    assert cases[0].patient == cases[1].patient != cases[2].patient
+    assert np.array_equal(read_films(cases), [prepare_film(image) for image in pixels[:3]])
+
+    studies.set_shared(user, ids[0], False)
+    studies.delete_studies(user, [ids[1]])
+    assert [case.label for case in read_cohort(folder)] == ["=label 2"]
+    assert not list(home.rglob(f"{ids[1]}*"))
+    assert np.array_equal(read_scan(cases[2].image).pixels_zyx[0], pixels[2])
+
+
+def test_a_zip_is_read_from_memory(user, tmp_path):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for file in uploaded(write_ct_series(tmp_path / "ct", chest_hu())):
+            archive.writestr(*file)
+    assert add_studies(user, [Upload("export", packed.getvalue())]).studies[0].slices == 8
