@@ -54,7 +54,8 @@ def benchmark(
     from services.names import clean_name
     from services.runs import Plan, run_benchmark
 
-    rank = partial(contest, weights=weights and read_weights(weights), v=v, beta=beta, seed=seed)
+    table = read_weights(weights) if weights else None
+    rank = partial(contest, weights=table, v=v, beta=beta, seed=seed)
     # A rehearsal on two cases, so that a mistake in the options shows before the training.
     pair = ["a", "b"]
     task = build_task(kind, pair, positive="a" if kind == "binary" else None)

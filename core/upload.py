@@ -1,4 +1,4 @@
-"""A file that came through the browser. It is read from memory and never written to disk."""
+"""A file that came through the browser. It is read from memory, and is never stored."""
 
 from typing import NamedTuple
 

@@ -15,6 +15,7 @@ from models.technique import Matrix
 
 WEIGHTS_FILE = "weights.safetensors"
 CARD_FILE = "card.json"
+RESEARCH_ONLY = "For research use, not diagnosis."
 SHIPPED_XRAY_MODEL = "chest-xray"
 
 
@@ -47,7 +48,7 @@ class ModelCard:
     @property
     def notice(self) -> str:
         """Stands beside every result."""
-        return f"For research use, not diagnosis. {self.figures} {self.caveat}"
+        return f"{RESEARCH_ONLY} {self.figures} {self.caveat}"
 
     def record_for(self, call: str) -> str:
         column = self.labels.index(call)

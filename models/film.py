@@ -21,4 +21,4 @@ def prepare_film(pixels_yx: NDArray[Any]) -> Films:
     small = np.asarray(image.resize((FILM_SIDE, FILM_SIDE), Image.Resampling.BILINEAR))
     low, high = np.percentile(small, _KEPT_PERCENTILES)
     scaled = (small - low) * (255 / (high - low)) if high > low else np.zeros_like(small)
-    return np.rint(scaled.clip(0, 255)).astype(np.uint8)
+    return np.asarray(np.rint(scaled.clip(0, 255)), np.uint8)

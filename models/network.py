@@ -1,20 +1,27 @@
 """What all networks share: the device, batched inference and the form of an answer."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from models.film import Films
 from models.opinion import Opinion
 
 BATCH = 32
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def best_device() -> torch.device:
     # TensorFloat-32 keeps three digits, which would make a result depend on the machine.
     torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def placed(network: Network, device: torch.device | None = None) -> Network:
+    """On the device, in the faster memory layout, and ready to infer."""
+    return network.to(device or best_device()).to(memory_format=torch.channels_last).eval()
 
 
 @torch.no_grad()

@@ -14,7 +14,7 @@ from core.errors import ChestrankError
 from models.card import WEIGHTS_FILE, ModelCard
 from models.film import Films
 from models.gradcam import grad_cam
-from models.network import BATCH, as_opinion, best_device, in_batches, unit_range
+from models.network import BATCH, as_opinion, best_device, in_batches, placed, unit_range
 from models.opinion import Opinion
 from models.technique import Advance, Fitted, Lesson, Matrix
 
@@ -57,7 +57,7 @@ def _pretrained(backbone: str) -> Trunk:
             f"The weights of {backbone} could not be fetched from huggingface.co. "
             f"Check the connection and run again. ({error})"
         ) from error
-    return trunk.to(best_device(), memory_format=torch.channels_last).eval()
+    return placed(trunk)
 
 
 def frozen_features(backbone: str, films: Films, advance: Advance) -> Matrix:
@@ -119,7 +119,7 @@ class TransferModel(nn.Module):
         self.trunk = Trunk(card.backbone, pretrained=False)
         self.head = _head(weights["head.0.weight"].shape[1], len(card.labels))
         self.load_state_dict(weights)
-        self.to(best_device(), memory_format=torch.channels_last).eval()
+        placed(self)
 
     def read(self, film_yx: Films) -> Opinion:
         image = unit_range(torch.tensor(film_yx[None], device=best_device()))

@@ -1,4 +1,4 @@
-"""Turns uploaded files into studies. The files themselves never reach the disk."""
+"""Turns uploaded files into studies. The files themselves are not kept."""
 
 import shutil
 from collections.abc import Sequence

@@ -74,7 +74,7 @@ def build_pool(data: Path) -> Pool:
         group=np.array([case.group for case in cases]),
         partition=np.where(source == OUTSIDE_HOSPITAL, "outside", cohort.partitions),
         has_mask=np.array([mask.exists() for mask in masks]),
-        lung_masks=np.stack([Image.open(m).convert("L").resize(side) for m in masks if m.exists()]),
+        lung_masks=np.array([Image.open(m).convert("L").resize(side) for m in masks if m.exists()]),
         ct_slices=read_films(read_cohort(data / "ct" / "slices")[::_EVERY_NTH_CT_SLICE]),
     )
 

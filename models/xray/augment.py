@@ -23,7 +23,7 @@ def stretch(images: Tensor) -> Tensor:
 
 
 def random_views(like: Tensor, span: tuple[float, float], shift: float, degrees: float) -> Tensor:
-    """3×3 maps that show `span` of the side, shifted, turned, squeezed and half of them mirrored."""
+    """3×3 maps that show `span` of the side, shifted, turned, squeezed, and half mirrored."""
 
     def draw(low: float, high: float) -> Tensor:
         return uniform(like, low, high).flatten()

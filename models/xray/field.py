@@ -41,7 +41,8 @@ def cut_out(images: Tensor, fields: Tensor, views: Tensor) -> Tensor:
     share = field / field.sum((2, 3), keepdim=True).clamp_min(1)
     centred = image - (image * share).sum((2, 3), keepdim=True)
     spread = (centred.square() * share).sum((2, 3), keepdim=True).sqrt()
-    return centred / spread.clamp_min(1e-3) * field
+    standardised: Tensor = centred / spread.clamp_min(1e-3)
+    return standardised * field
 
 
 def paste_back(maps: Tensor, field: Tensor, view: Tensor) -> Tensor:

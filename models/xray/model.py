@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from models.card import WEIGHTS_FILE
 from models.film import Films
 from models.gradcam import grad_cam
-from models.network import as_opinion, best_device, unit_range
+from models.network import as_opinion, placed, unit_range
 from models.opinion import Opinion
 from models.xray.field import bounding_view, chest_field, cut_out, paste_back
 from models.xray.finder import ChestFinder
@@ -84,4 +84,4 @@ class XrayModel(nn.Module):
 def load(folder: Path, device: torch.device | None = None) -> XrayModel:
     model = XrayModel()
     model.load_state_dict(load_file(folder / WEIGHTS_FILE))
-    return model.to(device or best_device(), memory_format=torch.channels_last).eval()
+    return placed(model, device)

@@ -36,7 +36,7 @@ def _other_body_part(films: Tensor) -> Tensor:
 
 
 def _jigsaw(films: Tensor) -> Tensor:
-    tiles = films.unflatten(3, (4, -1)).unflatten(2, (4, -1)).transpose(3, 4)
+    tiles = torch.unflatten(torch.unflatten(films, 3, (4, -1)), 2, (4, -1)).transpose(3, 4)
     shuffled = tiles.flatten(2, 3)[:, :, torch.randperm(16)]
     return shuffled.view_as(tiles).transpose(3, 4).reshape_as(films)
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.calibration import fit_temperature
-from models.network import best_device, in_batches, unit_range
+from models.network import in_batches, placed, unit_range
 from models.xray.augment import another_scanner, random_views
 from models.xray.field import bounding_view, cut_out, warp
 from models.xray.measure import write_figures
@@ -115,7 +115,7 @@ def calibrate(model: XrayModel, pool: Pool) -> None:
 
 def train(pool: Pool, folder: Path) -> None:
     torch.manual_seed(SEED)
-    model = XrayModel(pretrained=True).to(best_device(), memory_format=torch.channels_last)
+    model = placed(XrayModel(pretrained=True))
     train_finder(model, pool, FINDER_STEPS)
     train_classifier(model, pool, CLASSIFIER_STEPS, SOURCE_CORRECTION)
     calibrate(model, pool)

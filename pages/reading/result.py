@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from models.card import ModelCard
+from models.card import RESEARCH_ONLY, ModelCard
 from pages.text import md
 from services.readings import StoredReading, set_agreement
 from services.roles import Account
@@ -23,7 +23,7 @@ def show_result(user: Account, study: Study, card: ModelCard, reading: StoredRea
         st.markdown(md(card.record_for(reading.call) if reading.call else reading.reason))
         for label in reading.ranked:
             st.progress(reading.scores[label], md(f"{label} {percent(reading.scores[label])}"))
-        st.caption(md(card.notice))
+        st.caption(md(card.notice if reading.scores else RESEARCH_ONLY))
         with st.container(horizontal=True, vertical_alignment="center"):
             if reading.call:
                 _ask_agreement(user, study, reading)

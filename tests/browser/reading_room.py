@@ -7,12 +7,14 @@ from pydicom.data import get_testdata_file
 from tests.browser.site import settle
 
 SAMPLE = get_testdata_file("RG1_J2KI.dcm", download=False)
-_READ_CANVAS = """canvas => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => {
+_READ_CANVAS = """async canvas => {
+  await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
   const small = new OffscreenCanvas(canvas.width >> 2, canvas.height >> 2).getContext("2d");
   small.drawImage(canvas, 0, 0, canvas.width / 4, canvas.height / 4);
   const { data, width } = small.getImageData(0, 0, small.canvas.width, small.canvas.height);
-  done([width, Array.from(data)]);
-})))"""
+  return [width, Array.from(data)];
+}"""
 
 
 def study_of(page):

@@ -1,0 +1,168 @@
+"""The reading room through Chromium: response to input, first picture, and memory.
+
+The volume is a real 512 × 512 chest slice repeated with added noise, as uncompressed DICOM files.
+Run `python -m benchmarks.reading_room`, with the `bench` extra installed.
+"""
+
+import argparse
+import json
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+import pydicom
+from playwright.sync_api import Page, sync_playwright
+from pydicom.data import get_testdata_file
+
+from benchmarks.serving import chromium, fresh_home, running, serving, sign_up
+from services.accounts import SIGN_IN_COOKIE
+
+_INPUTS = 60
+# Both viewers are timed from the browser's own stamp on the input to new pixels being ready.
+_TIME_OURS = """canvas => {
+  window.waits = [];
+  for (const type of ["wheel", "pointermove"]) canvas.addEventListener(type, (event) => {
+    if (type === "wheel" || event.buttons) requestAnimationFrame(() => {
+      canvas.getContext("2d").getImageData(0, 0, 1, 1);
+      waits.push(performance.now() - event.timeStamp);
+    });
+  });
+}"""
+_TIME_PEER = """() => {
+  window.waits = [];
+  let pressed;
+  document.addEventListener("keydown", (event) => (pressed = event.timeStamp), true);
+  document.addEventListener("load", () => waits.push(performance.now() - pressed), true);
+}"""
+_HAS_PICTURE = """canvas => new Promise(function look(done) {
+  const { width, height } = canvas;
+  const drawn = canvas.getContext("2d").getImageData(width >> 1, height >> 1, 1, 1).data[3];
+  drawn ? done() : requestAnimationFrame(() => look(done));
+})"""
+
+
+def _write_series(folder: Path, slices: int) -> list[Path]:
+    dataset = pydicom.dcmread(str(get_testdata_file("explicit_VR-UN.dcm", download=False)))
+    plane, random = dataset.pixel_array, np.random.default_rng(0)
+    volume = plane + random.integers(20, size=(slices, *plane.shape), dtype=plane.dtype)
+    np.save(folder / "volume.npy", volume)
+    dataset.decompress()
+    dataset.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    for z in range(slices):
+        dataset.PixelData, dataset.ImagePositionPatient = volume[z].tobytes(), [0, 0, z]
+        dataset.SOPInstanceUID = pydicom.uid.generate_uid()
+        dataset.save_as(folder / f"{z}.dcm")
+    return sorted(folder.glob("*.dcm"))
+
+
+def _response_ms(page: Page, act: Callable[[int], None]) -> dict[str, float]:
+    page.evaluate("waits.length = 0")
+    for step in range(_INPUTS):
+        act(step)
+        page.wait_for_function(f"() => waits.length > {step}", polling=20)
+    median, p95 = np.percentile(page.evaluate("waits"), [50, 95]).round(1).tolist()
+    return {"median": median, "p95": p95}
+
+
+def _seconds_to_picture(page: Page, act: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    act()
+    page.get_by_label("Scan", exact=True).evaluate(_HAS_PICTURE, timeout=300_000)
+    return round(time.perf_counter() - started, 2)
+
+
+def _at_rest(page: Page) -> None:
+    page.locator("[data-test-script-state=notRunning]").wait_for()
+    page.wait_for_timeout(3000)
+
+
+def _window_ms(page: Page) -> dict[str, float]:
+    canvas = page.get_by_label("Scan", exact=True)
+    canvas.evaluate(_TIME_OURS)
+    canvas.hover()
+    page.mouse.down()
+    result = _response_ms(page, lambda step: page.mouse.move(500 + 3 * step, 400 + step))
+    page.mouse.up()
+    return result
+
+
+def _upload(page: Page, files: list[Path], server: psutil.Process, size: int) -> dict[str, float]:
+    """Memory is what the server and its workers add together, in multiples of the volume."""
+
+    def resident() -> int:
+        return sum(each.memory_info().rss for each in (server, *server.children()))
+
+    def watch() -> None:
+        while not done.wait(0.01):
+            seen.append(resident())
+
+    seen, done = [resident()], threading.Event()
+    threading.Thread(target=watch).start()
+    chooser = page.locator("input[type=file]")
+    seconds = _seconds_to_picture(page, lambda: chooser.set_input_files(files))
+    _at_rest(page)
+    done.set()
+    peak, after = (round((used - seen[0]) / size, 2) for used in (max(seen), resident()))
+    return {"seconds_to_picture": seconds, "peak_memory": peak, "memory_after": after}
+
+
+def _ours(page: Page, files: list[Path], size: int) -> dict[str, object]:
+    result: dict[str, object] = {}
+    with fresh_home(), serving() as (url, process):
+        page.context.add_cookies([{"name": SIGN_IN_COOKIE, "value": sign_up(0)[0], "url": url}])
+        sample = page.get_by_role("button", name="Try a sample")
+        for _ in range(2):  # the first waits for the workers to warm up
+            page.goto(url)
+            _at_rest(page)
+            result["x_ray_seconds_to_overlay"] = _seconds_to_picture(page, sample.click)
+        _at_rest(page)
+        result["x_ray_window_ms"] = _window_ms(page)
+
+        page.goto(url)
+        _at_rest(page)
+        result["ct_upload"] = _upload(page, files, psutil.Process(process.pid), size)
+        page.get_by_role("link", name="Worklist").click()
+        page.get_by_test_id("stDataFrame").wait_for()
+        _at_rest(page)
+        page.get_by_test_id("stDataFrame").click(position={"x": 17, "y": 50}, delay=100)
+        _at_rest(page)
+        button = page.get_by_role("button", name="Open", exact=True)
+        result["ct_seconds_from_open"] = _seconds_to_picture(page, button.click)
+        _at_rest(page)
+        result["ct_window_ms"] = _window_ms(page)
+        result["ct_scroll_ms"] = _response_ms(page, lambda _: page.mouse.wheel(0, 100))
+    return result
+
+
+def _peer(page: Page, volume: Path) -> dict[str, object]:
+    script = str(Path(__file__).with_name("slider_peer.py"))
+    command = [sys.executable, "-m", "streamlit", "run", script, str(volume), "--server.port"]
+    with running(command) as (url, _):
+        page.goto(url)
+        page.locator("[data-testid=stImage] img").wait_for()
+        _at_rest(page)
+        page.evaluate(_TIME_PEER)
+        result: dict[str, object] = {}
+        for name, slider in (("ct_scroll_ms", "Slice"), ("ct_window_ms", "Level")):
+            page.get_by_role("slider", name=slider).focus()
+            result[name] = _response_ms(page, lambda _: page.keyboard.press("ArrowRight"))
+    return result
+
+
+def measure(slices: int = 300) -> dict[str, object]:
+    with TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        files, volume = _write_series(Path(scratch), slices), Path(scratch, "volume.npy")
+        browser = playwright.chromium.launch(executable_path=chromium())
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        return {"ours": _ours(page, files, volume.stat().st_size), "peer": _peer(page, volume)}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--slices", type=int, default=300)
+    print(json.dumps(measure(parser.parse_args().slices), indent=2))

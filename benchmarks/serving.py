@@ -1,0 +1,69 @@
+"""A real server on loopback, for the benchmarks that go through the pages."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from core.home import HOME_VARIABLE
+from services import accounts
+from services.roles import Role
+
+_LAUNCH = Path(__file__).resolve().parent.parent / "launch.py"
+_PASSWORD = "only for this benchmark"
+
+Server = tuple[str, subprocess.Popen[bytes]]
+
+
+def chromium() -> str | None:
+    """The system's Chromium. With None, Playwright uses the one that it fetched."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def fresh_home() -> Iterator[None]:
+    with TemporaryDirectory() as home, patch.dict(os.environ, {HOME_VARIABLE: home}):
+        yield
+
+
+@contextmanager
+def running(command: list[str]) -> Iterator[Server]:
+    """The command is given a free port as its last argument."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = probe.getsockname()
+    with subprocess.Popen([*command, str(address[1])], stdout=subprocess.DEVNULL) as process:
+        try:
+            while True:
+                assert process.poll() is None, "The server did not start."
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        break
+                time.sleep(0.1)
+            yield "http://{}:{}".format(*address), process
+        finally:
+            process.kill()
+
+
+def serving() -> AbstractContextManager[Server]:
+    return running([sys.executable, str(_LAUNCH), "serve", "--port"])
+
+
+def sign_up(experts: int) -> list[str]:
+    """Sign-in tokens: the admin's, then each expert's."""
+
+    def join(link: str, name: str) -> str:
+        return accounts.join(link.removeprefix("join/"), name, _PASSWORD)
+
+    tokens = [join(accounts.admin_link(), "Test admin")]
+    admin = accounts.signed_in(tokens[0])
+    assert admin
+    invitations = (accounts.invite(admin, Role.EXPERT) for _ in range(experts))
+    return tokens + [join(link, f"Test expert {n}") for n, link in enumerate(invitations)]
