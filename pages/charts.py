@@ -59,6 +59,7 @@ def curves(
                 mode="lines+markers" if name in styles and len(kept) <= 10 else "lines",
                 line={"color": colour, "dash": dash, "width": 2.5 if name in styles else 1},
                 showlegend=name in styles,
+                legendrank=highlighted.index(name) if name in styles else None,
                 hovertemplate=f"{plotly_text(name)}<br>%{{x:.3f}}, %{{y:.3f}}<extra></extra>",
             )
         )

@@ -30,15 +30,11 @@ class Section:
     note: str = ""
 
 
-def share(value: float, full: float = 1.0) -> Figure:
-    """A percentage whose bar is whole at `full`. Near certainty is not rounded to certainty."""
-    text = "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 - 1e-9 else f"{value:.0%}"
-    return Figure(float(value), text, bar=(0, value / full))
-
-
 def weights_section(title: str, weights: Mapping[str, float], note: str = "") -> Section:
-    heaviest = sorted(weights.items(), key=lambda item: -round(item[1], 9))
+    # Rounded, so that noise neither orders equal weights nor prints them differently.
+    heaviest = sorted(((key, round(w, 6)) for key, w in weights.items()), key=lambda item: -item[1])
     rows: list[list[Cell]] = [
-        [criterion_name(key), share(weight, heaviest[0][1])] for key, weight in heaviest
+        [criterion_name(key), Figure(weight, f"{weight:.1%}", bar=(0, weight / heaviest[0][1]))]
+        for key, weight in heaviest
     ]
     return Section(title, ["Criterion", "Weight"], rows, note=note)

@@ -1,6 +1,6 @@
 """A typed-in decision matrix: a technique a row, names in the first column."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,11 +41,14 @@ class TypedMatrix:
 
 
 def read_matrix(
-    source: Source, weights: WeightsTable | None = None, drop: Collection[str] = ()
+    source: Source,
+    weights: WeightsTable | None = None,
+    drop: Collection[str] = (),
+    also: Mapping[str, Direction] | None = None,
 ) -> TypedMatrix:
     """The columns that have a weight or, with no weights, those named like known criteria.
 
-    `drop` names techniques and criteria to leave out.
+    `drop` names techniques and criteria to leave out, and `also` more criteria to know.
     """
     table = read_table(source)
     headings = [heading for heading in table.header[1:] if heading]
@@ -56,8 +59,10 @@ def read_matrix(
         )
     totals = [name for name in table.text(0) if name_key(name) in _TOTALS]
     table, dropped = _without(table, [*drop, *totals])
+    ways = {name_key(name): way for name, way in (also or {}).items()}
+    ways |= {name_key(h): known.direction for h in headings if (known := known_criterion(h))}
     if weights is None:
-        chosen = dict.fromkeys(filter(known_criterion, headings))
+        chosen = dict.fromkeys(heading for heading in headings if name_key(heading) in ways)
     else:
         chosen = dict(match_criteria(weights, headings))
     criteria = tuple(name for name in chosen if label_key(name) not in dropped)
@@ -68,8 +73,7 @@ def read_matrix(
         )
     techniques = _techniques(table)
     values = _values(table, criteria)
-    known = [known_criterion(name) for name in criteria]
-    directions = tuple(criterion.direction if criterion else Direction.MAX for criterion in known)
+    directions = tuple(ways.get(name_key(name), Direction.MAX) for name in criteria)
     rows = tuple(row for name in criteria if (row := chosen[name]))
     matrix, shares = apply_weights(
         DecisionMatrix(techniques, criteria, directions, values), rows or None
@@ -78,7 +82,7 @@ def read_matrix(
     notes += [
         f"{name!r} has no direction, so larger is taken as better."
         for name in criteria
-        if (row := chosen[name]) and not row.direction and not known_criterion(name)
+        if (row := chosen[name]) and not row.direction and name_key(name) not in ways
     ]
     unused = tuple(heading for heading in headings if heading not in criteria)
     return TypedMatrix(matrix, shares, unused, (*notes, *_doubts(matrix)))

@@ -34,17 +34,17 @@ class Resamples:
 class Uncertainty:
     """Arrays follow the ranking's matrix. Intervals cover 95%, low and high on the last axis.
 
-    `behind_leader` is the share of resamples in which each technique ranks below the leader.
+    A technique is beaten if it ranks below the leader in a share `lead_needed` of the resamples.
     `contenders` are the leader and those that cannot be told apart from it, best first.
     """
 
     criterion_intervals: Floats
     chance_first: Floats
     rank_intervals: NDArray[np.intp]
-    behind_leader: Floats
     contenders: tuple[str, ...]
     resamples: int
     units: int
+    lead_needed: float
 
     @property
     def clear_winner(self) -> str | None:
@@ -69,8 +69,8 @@ def uncertainty(ranking: Ranking, resamples: Resamples) -> Uncertainty:
         np.moveaxis(np.quantile(values, _INTERVAL, axis=0), 0, -1),
         (first / first.sum(1, keepdims=True)).mean(0),
         np.quantile(rank, _INTERVAL, axis=0, method="inverted_cdf").T.astype(np.intp),
-        behind,
         tuple(matrix.techniques[row] for row in ranking.order if not beaten[row]),
         len(values),
         resamples.units,
+        needed,
     )

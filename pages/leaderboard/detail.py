@@ -39,6 +39,7 @@ def show_robustness(ranked: Standing) -> None:
     if not sections:
         st.info("With one technique, there is no first place to lose.")
         return
+    st.caption("These checks change the method, on the same patients. They do not measure chance.")
     left, right = st.columns(2, gap="large")
     with left:
         show(*sections[:3])
@@ -74,10 +75,14 @@ def show_curves(ranked: Standing, predictions: Predictions) -> None:
         st.caption(md(f"Nearer the top left is better. Area under the curve: {areas or '–'}."))
     with calibration, refusals_shown():
         st.subheader("Calibration", anchor=False)
-        bins = {name: calibration_curve(predictions, name, label) for name in chosen}
+        bins = {name: calibration_curve(predictions, name, label, bins=5) for name in chosen}
         lines = {name: (own.stated, own.observed) for name, own in bins.items()}
         charts.curves(lines, chosen, "Stated probability", "Share that had it", diagonal=True)
-        st.caption("On the diagonal, a stated 80% proves true 80% of the time.")
+        fewest = min((own.cases.min() for own in bins.values()), default=0)
+        st.caption(
+            "On the diagonal, a stated 80% proves true 80% of the time. "
+            f"The fewest cases behind a point: {fewest:,}."
+        )
 
 
 def show_errors(ranked: Standing, predictions: Predictions) -> None:

@@ -35,7 +35,7 @@ def render() -> None:
     with refusals_shown():
         ranked = standing(account, _choose(kind, benchmarks))
         _show_verdict(ranked)
-        _show_ranking(ranked)
+        _show_ranking(account, ranked)
         _show_detail(account, ranked)
 
 
@@ -64,13 +64,16 @@ def _show_verdict(ranked: Standing) -> None:
         st.warning("  \n".join(map(md, ranked.notes)))
 
 
-def _show_ranking(ranked: Standing) -> None:
+def _show_ranking(account: Account, ranked: Standing) -> None:
     main, side = st.columns([2, 1], gap="medium")
     with main:
         show(ranking_section(ranked))
         st.caption(md(ranked.benchmark.about))
     with side:
         show(weights_section("Weights", ranked.ranking.weights))
+        found = ranked.weighing
+        if found.round.asks(account) and account.name not in found.submitted:
+            link_to("weigh", "Say what matters to you")
 
 
 def _show_detail(account: Account, ranked: Standing) -> None:

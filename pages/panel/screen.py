@@ -1,5 +1,8 @@
 """The admin follows a round, settles its weights, and closes it."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 import streamlit as st
 
 from pages.panel.imports import show_import
@@ -22,6 +25,8 @@ from services.panel.weighing import (
 )
 from services.roles import Account, Role
 from services.sections import weights_section
+
+_Way = TypeVar("_Way")
 
 
 def render() -> None:
@@ -81,24 +86,15 @@ def _show_weights(found: Weighing) -> None:
 
 
 def _show_methods(admin: Account, found: Weighing) -> None:
-    round_, methods, merges = found.round, list(METHOD_NAMES), list(MERGE_NAMES)
-    frozen, (left, right) = bool(round_.closed_at), st.columns(2)
-    method = left.radio(
-        "Derive weights by the",
-        methods,
-        methods.index(round_.method),
-        METHOD_NAMES.__getitem__,
-        key=f"method-{round_.id}-{round_.method}",
-        disabled=frozen,
-    )
-    merge = right.radio(
-        "Merge experts by the",
-        merges,
-        merges.index(round_.merge),
-        MERGE_NAMES.__getitem__,
-        key=f"merge-{round_.id}-{round_.merge}",
-        disabled=frozen,
-    )
+    round_ = found.round
+
+    def pick(label: str, names: Mapping[_Way, str], now: _Way) -> _Way:
+        ways, key, frozen = list(names), f"{label}-{round_.id}-{now}", bool(round_.closed_at)
+        return st.radio(label, ways, ways.index(now), names.__getitem__, key, disabled=frozen)
+
+    with st.container(horizontal=True, gap="large"):
+        method = pick("Derive weights by the", METHOD_NAMES, round_.method)
+        merge = pick("Merge experts by the", MERGE_NAMES, round_.merge)
     if (method, merge) != (round_.method, round_.merge):
         choose_methods(admin, round_.id, method, merge)
         st.rerun()

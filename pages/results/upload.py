@@ -48,7 +48,7 @@ def show_matrix_upload(admin: Account, kind: TaskKind) -> None:
         weights = next(iter(upload_tables("Weights, if not the panel's")), None)
     if not uploads:
         return
-    typed, dropped = _read_choosing_drops(uploads[0], weights)
+    typed, dropped = _read_choosing_drops(kind, uploads[0], weights)
     if typed is None:
         return
     matrix = typed.matrix
@@ -61,18 +61,23 @@ def show_matrix_upload(admin: Account, kind: TaskKind) -> None:
 
 
 def _read_choosing_drops(
-    upload: Upload, weights: Upload | None
+    kind: TaskKind, upload: Upload, weights: Upload | None
 ) -> tuple[TypedMatrix | None, list[str]]:
     try:
-        return read_typed(upload, weights, ()), []
+        return read_typed(kind, upload, weights), []
     except MissingCellsError as error:
         cells = error.cells
     st.warning("  \n".join(md(f"{name} has no figure for {column}.") for name, column in cells))
     options = list(dict.fromkeys(name for names in zip(*cells, strict=True) for name in names))
-    drop = st.multiselect("Drop the technique or the criterion of each missing figure", options)
+    drop = st.pills(
+        "For each missing figure, drop its technique or its criterion",
+        options,
+        selection_mode="multi",
+        format_func=md,
+    )
     if any(set(cell).isdisjoint(drop) for cell in cells):
         return None, drop
-    return read_typed(upload, weights, drop), drop
+    return read_typed(kind, upload, weights, drop), drop
 
 
 def _name_and_add(add: Callable[[str], object]) -> None:

@@ -18,7 +18,9 @@ def show_finish(expert: Account, round_: Round, ballot: Ballot, so_far: Provisio
     is_submitted = ballot.submitted == ballot.draft
     if not so_far.acceptable:
         st.warning(
-            "Some of your answers contradict each other, so the panel cannot count them yet. "
+            "Submitted. "
+            * is_submitted
+            + "Some of your answers contradict each other, so the panel cannot count them yet. "
             "These are the ones most worth a second look."
         )
         _suggest(expert, round_, ballot.draft)

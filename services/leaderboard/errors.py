@@ -3,6 +3,7 @@
 from core.evaluation.breakdown import per_class, per_source
 from core.evaluation.catalogue import criterion_name
 from core.evaluation.predictions import Predictions
+from core.evaluation.task import TaskKind
 from services.sections import Cell, Section
 
 
@@ -23,7 +24,9 @@ def source_section(predictions: Predictions, technique: str, beta: float) -> Sec
     rows: list[list[Cell]] = []
     for own in found:
         values = own.matrix.by_technique()[technique].items()
-        known = (None if (technique, key) in own.matrix.undefined else v for key, v in values)
+        # A multi-label 0/0 is a correct report of no finding, not a gap.
+        gaps = () if predictions.task.kind is TaskKind.MULTI_LABEL else own.matrix.undefined
+        known = (None if (technique, key) in gaps else v for key, v in values)
         rows.append([own.source or "Not named", own.cases, *known])
     header = ["Source", "Cases", *map(criterion_name, found[0].matrix.criteria)]
     note = "A dash marks a figure that the source cannot give, as it lacks a diagnosis."

@@ -2,7 +2,15 @@
 
 from core.evaluation.catalogue import criterion_name
 from services.leaderboard.standing import Standing
-from services.sections import Cell, Figure, Section, share
+from services.sections import Cell, Figure, Section
+
+_UNITS = {"time_per_scan": " (s)", "model_size": " (MB)"}
+
+
+def _chance(share: float) -> Figure:
+    """Near certainty is not rounded to certainty."""
+    text = "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+    return Figure(share, text, bar=(0, share))
 
 
 def ranking_section(standing: Standing) -> Section:
@@ -16,13 +24,14 @@ def ranking_section(standing: Standing) -> Section:
             best, worst = spread.rank_intervals[row].tolist()
             text = f"{best} to {worst}" if worst > best else str(best)
             span = Figure(text, text, bar=((best - 1) / count, worst / count))
-            cells += [share(spread.chance_first[row]), span]
+            cells += [_chance(float(spread.chance_first[row])), span]
         rows.append([*cells, float(ranking.q[row])])
     note = "Q is the distance from the ideal technique, from 0 (nearest) to 1."
     if spread:
         note += (
             f" The test patients ({spread.units:,}) were drawn again {spread.resamples:,} times, "
-            "and each draw was ranked: the likely rank covers 95% of the draws."
+            "and each draw was ranked: the likely rank covers 95% of the draws. "
+            f"A clear winner beats each rival in at least {spread.lead_needed:.0%} of them."
         )
     return Section("Ranking", header, rows, note=note)
 
@@ -76,6 +85,3 @@ def criteria_section(standing: Standing) -> Section:
         + "* The formula met 0/0, so the value rests on a convention." * bool(matrix.undefined)
     )
     return Section("Criteria", ["Technique", *header], rows, note=note)
-
-
-_UNITS = {"time_per_scan": " (s)", "model_size": " (MB)"}

@@ -14,15 +14,14 @@ from core.evaluation.criteria import decision_matrix
 from core.evaluation.predictions import Predictions
 from services.benchmarks import Benchmark, find_benchmark
 from services.leaderboard.figures import typed_figures
-from services.panel.ballots import require_sight
 from services.panel.rounds import Round, list_rounds
 from services.panel.weighing import Weighing, weighing
 from services.roles import Account, NotAllowedError
 
 SEED = 0
 EXAMPLE_WARNING = (
-    "This is an example: real techniques on public images. In these sets an image's source "
-    "gives its class away, so high scores are weak evidence."
+    "This is an example: real techniques on public images. In such sets an image's source "
+    "often gives its class away, so high scores are weak evidence."
 )
 
 
@@ -47,7 +46,6 @@ class Standing:
     benchmark: Benchmark
     weighing: Weighing
     ranking: Ranking
-    resamples: Resamples | None
     uncertainty: Uncertainty | None
     asked: dict[str, str]
     typed: frozenset[str]
@@ -65,25 +63,21 @@ class Standing:
 
 def standing(actor: Account, choice: Choice) -> Standing:
     benchmark = find_benchmark(choice.benchmark_id)
-    require_sight(actor, benchmark.kind)
-    found = weighing(actor, choice.round_id or list_rounds(benchmark.kind)[0].id)
-    if found.round.kind is not benchmark.kind:
-        raise NotAllowedError(f"That round is not for a {benchmark.kind} task.")
+    found = weighing(actor, _round(benchmark, choice.round_id).id)
     matrix, resamples = _own_columns(benchmark, found.round, choice.beta)
-    matrix, typed, gaps = _with_outside_columns(matrix, benchmark, found.round)
+    matrix, typed, notes = _with_outside_columns(matrix, benchmark, found.round)
     asked = {
         column: criterion.key
         for criterion in found.round.criteria
         for column in spelt_as(criterion.key, matrix.criteria)[:1]
     }
     weights, source = None, found.summary
-    notes = [f"{criterion.name} does not count: {gap}" for criterion, gap in gaps.items()]
-    if benchmark.typed and benchmark.typed.weights:
-        weights, source = benchmark.typed.weights, "Weights were uploaded with the matrix."
-        asked, notes = {}, []
-    elif benchmark.typed and not (found.weights and asked):
-        asked, notes = {}, []
-        if found.weights:
+    if benchmark.typed and (benchmark.typed.weights or not (found.weights and asked)):
+        # The panel has no say here, so the matrix is ranked as it came.
+        weights, asked, notes = benchmark.typed.weights, {}, []
+        if weights:
+            source = "Weights were uploaded with the matrix."
+        elif found.weights:
             source = "Weights are equal, as the panel weighed none of this matrix's columns."
     elif found.weights:
         weights = {column: found.weights[key] for column, key in asked.items()}
@@ -91,9 +85,14 @@ def standing(actor: Account, choice: Choice) -> Standing:
         notes += [f"{name} does not count: the panel did not weigh it." for name in unasked]
     ranking = vikor(matrix, weights, choice.v)
     spread = uncertainty(ranking, resamples) if resamples else None
-    return Standing(
-        choice, benchmark, found, ranking, resamples, spread, asked, typed, source, tuple(notes)
-    )
+    return Standing(choice, benchmark, found, ranking, spread, asked, typed, source, tuple(notes))
+
+
+def _round(benchmark: Benchmark, round_id: int | None) -> Round:
+    for round_ in list_rounds(benchmark.kind):
+        if round_id in (None, round_.id):
+            return round_
+    raise NotAllowedError(f"That round is not for a {benchmark.kind} task.")
 
 
 # Predictions compare by identity, so no array is hashed.
@@ -136,7 +135,7 @@ def _own_columns(
 
 def _with_outside_columns(
     matrix: DecisionMatrix, benchmark: Benchmark, round_: Round
-) -> tuple[DecisionMatrix, frozenset[str], dict[Criterion, str]]:
+) -> tuple[DecisionMatrix, frozenset[str], list[str]]:
     """Adds the round's other criteria where every technique has a figure, or says why not."""
     entered, gaps = typed_figures(benchmark.id), {}
     typed = set(matrix.criteria) - matrix.measured
@@ -157,4 +156,4 @@ def _with_outside_columns(
         matrix = matrix.with_criterion(key, criterion.direction, figures)
         if not benchmark.recorded(key):
             typed.add(key)
-    return matrix, frozenset(typed), gaps
+    return matrix, frozenset(typed), [f"{c.name} does not count: {why}" for c, why in gaps.items()]

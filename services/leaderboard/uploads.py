@@ -58,8 +58,12 @@ def add_predictions(
     return store_run(Run(name, about, predictions, {}, {}))
 
 
-def read_typed(upload: Upload, weights: Upload | None, drop: Collection[str]) -> TypedMatrix:
-    return read_matrix(upload, read_weights(weights) if weights else None, drop)
+def read_typed(
+    kind: TaskKind, upload: Upload, weights: Upload | None = None, drop: Collection[str] = ()
+) -> TypedMatrix:
+    """Without weights, the columns that count are known criteria and the current round's own."""
+    own = {c.key: c.direction for c in list_rounds(kind)[0].criteria}
+    return read_matrix(upload, read_weights(weights) if weights else None, drop, own)
 
 
 def add_matrix(

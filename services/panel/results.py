@@ -1,5 +1,6 @@
 """A panel's weights, and who stands behind them, as tables."""
 
+import math
 from collections.abc import Sequence
 from itertools import product
 
@@ -18,10 +19,11 @@ def said(first: str, second: str, ratio: float) -> str:
 
 def answers_section(name: str, judgement: Judgement) -> Section:
     weights = ahp(judgement).weights
-    most, least = (criterion_name(pick(weights, key=weights.__getitem__)) for pick in (max, min))
-    finding = f"{most} weighs most and {least} least." if most != least else "All weigh the same."
-    rows = [[said(*pair, ratio)] for pair, ratio in judgement.answers.items()]
-    return Section(name, ["Answer"], rows, finding)
+    most = (key for key, weight in weights.items() if math.isclose(weight, max(weights.values())))
+    strongest = sorted(judgement.answers.items(), key=lambda item: min(item[1], 1 / item[1]))
+    rows = [[said(*pair, ratio)] for pair, ratio in strongest]
+    finding = f"Matters most: {', '.join(map(criterion_name, most))}."
+    return Section(name, ["Answers, the strongest first"], rows, finding)
 
 
 def _standing(weighing: Weighing, name: str) -> list[Cell]:

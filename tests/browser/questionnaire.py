@@ -10,7 +10,6 @@ from tests.browser.site import settle
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).first.click()
-    page.keyboard.press("Escape")  # a list that takes several choices stays open
     settle(page)
 
 

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
+import numpy as np
 from playwright.sync_api import expect
 
+from benchmarks.bootstrap import synthetic_predictions
 from core.decision.judgement import Judgement
 from core.decision.pairwise_table import judgement_csv
 from core.evaluation.task import TaskKind
 from core.upload import Upload
 from services.accounts import find_admin
-from services.benchmarks import list_benchmarks
+from services.benchmarks import Run, list_benchmarks, store_run
 from services.leaderboard.recompute import recompute
 from services.roles import Role
 from tests.browser.questionnaire import choose, ranked
@@ -39,7 +43,7 @@ def fetch(page, link):
     return download.value.path().read_bytes()
 
 
-def test_an_example_shows_its_evidence_is_judged_and_is_published(site, tmp_path):
+def test_an_example_shows_its_evidence_is_judged_and_is_published(site):
     page = site.person(Role.ADMIN, viewport=TALL)
     submit(account(name="Test expert A"), "recall_macro", MULTI_CLASS)
     submit(account(name="Test expert B"), "precision_macro", MULTI_CLASS)
@@ -92,7 +96,7 @@ def test_the_admin_imports_a_table_closes_a_round_and_adds_a_price(site):
     open_tab(page, "Import a table", "how many times its row")
     table = judgement_csv(Judgement(first.blank.criteria, favouring(first, "recall")))
     upload(page, ("table.csv", table))
-    expect(page.get_by_text("Sensitivity weighs most")).to_be_visible()
+    expect(page.get_by_text("Matters most: Sensitivity.")).to_be_visible()
     page.get_by_label("Whose answers").fill("Test expert C")
     site.screenshot(page, "panel-import")
     press(page, "Add to the panel")
@@ -126,7 +130,7 @@ def test_the_admin_imports_a_table_closes_a_round_and_adds_a_price(site):
 
 
 def test_uploads_are_checked_and_their_names_stay_text(site):
-    page, awkward = site.person(Role.ADMIN), "![x](http://127.0.0.1:1/x)<b>"
+    page, awkward = site.person(Role.ADMIN), "![x](y)<b>"
     go(page, "Add results")
     choose(page, "Task", "Binary")
     assert b"case,technique" in fetch(page, page.get_by_role("link", name="Predictions template"))
@@ -144,13 +148,14 @@ def test_uploads_are_checked_and_their_names_stay_text(site):
     assert set(ranked(page).all_inner_texts()) == {awkward, "=1+1"}
     expect(page.get_by_test_id("stPlotlyChart").get_by_text(awkward)).to_be_visible()
     open_tab(page, "Errors", "Wrong on")
+    expect(page.locator("img[src=y]")).to_have_count(0)
     assert "ACC-" not in site.log.read_text()
 
     go(page, "Add results")
     open_tab(page, "Finished matrix", "A technique a row")
     upload(page, ("m.csv", b"name;Sensitivity;Specificity\nA;91,5;80\nB;85;\nC;70;75\n"))
     expect(page.get_by_text("B has no figure for Specificity")).to_be_visible()
-    choose(page, "Drop the technique", "B")
+    page.get_by_test_id("stButtonGroup").get_by_text("B", exact=True).click()
     page.get_by_label("Name of the test cohort").fill("Synthetic matrix")
     site.screenshot(page, "upload-matrix")
     press(page, "Add to the leaderboard")
@@ -163,3 +168,23 @@ def test_uploads_are_checked_and_their_names_stay_text(site):
     press(page, "Remove it")
     press(page, "Remove for good")
     expect(page.get_by_text("Uploaded predictions for 90 cases")).to_be_visible()
+
+
+def test_fifty_techniques_stay_readable(site):
+    called = synthetic_predictions(MULTI_CLASS, np.linspace(0.9, 0.6, 50), 500, seed=0)
+    noise = np.random.default_rng(0).random(called.calls.shape)
+    predictions = replace(called, scores=0.4 * called.calls + 0.6 * noise)
+    store_run(Run("Synthetic fifty", "Synthetic.", predictions, {}, {}))
+    page = site.person(Role.ADMIN, viewport=TALL)
+    go(page, "Leaderboard")
+    expect(ranked(page)).to_have_count(50)
+    expect(page.get_by_role("tab", name="Curves")).to_be_in_viewport()
+    expect(page.locator(".ytick")).to_have_count(50)
+    site.screenshot(page, "fifty-criteria")
+    open_tab(page, "Does first place hold?", "Another method")
+    site.screenshot(page, "fifty-robustness")
+    open_tab(page, "Curves", "Area under the curve")
+    roc = page.get_by_test_id("stPlotlyChart").first
+    expect(roc.locator(".scatterlayer .trace")).to_have_count(51)
+    expect(roc.locator(".legendtext")).to_have_text(ranked(page).all_inner_texts()[:3])
+    site.screenshot(page, "fifty-curves")

@@ -70,7 +70,7 @@ def test_the_command_recomputes_without_the_store(admin, choice, chestrank, tmp_
 @pytest.mark.parametrize("own_weights", [None, b"criterion,weight,direction\nSens,3,\ncost,1,min"])
 def test_a_typed_matrix_recomputes(admin, own_weights):
     table = Upload("m.csv", b"name,Sens,Spec,cost\nA,80,95,2\nB,90,70,3\nC,85,85,1\n")
-    typed = uploads.read_typed(table, own_weights and Upload("w.csv", own_weights), ())
+    typed = uploads.read_typed(BINARY, table, own_weights and Upload("w.csv", own_weights))
     submit(admin, "specificity")
     choice = Choice(uploads.add_matrix(admin, "Synthetic", BINARY, typed))
     assert_recomputes(admin, choice)

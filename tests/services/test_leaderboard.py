@@ -124,9 +124,11 @@ def test_files_that_contradict_or_repeat_each_other_are_refused(admin):
 def test_a_papers_table_ranks_as_the_reference_once_its_gaps_are_dropped(admin, data):
     table = Upload("table.csv", (data / "reference/bemd_3dcnn_table4.csv").read_bytes())
     with pytest.raises(MissingCellsError) as refusal:
-        uploads.read_typed(table, None, ())
+        uploads.read_typed(BINARY, table)
     drop = [technique for technique, _ in refusal.value.cells]
-    added = uploads.add_matrix(admin, "Table 4", BINARY, uploads.read_typed(table, None, drop))
+    added = uploads.add_matrix(
+        admin, "Table 4", BINARY, uploads.read_typed(BINARY, table, None, drop)
+    )
     ranked = standing(admin, Choice(added))
     with (data / "reference/bemd_3dcnn_table4_vikor_equal_weights.csv").open() as file:
         expected = {row["technique"]: float(row["Q"]) for row in csv.DictReader(file)}
@@ -138,6 +140,15 @@ def test_a_papers_table_ranks_as_the_reference_once_its_gaps_are_dropped(admin, 
     ranked = standing(admin, Choice(added))
     assert ranked.ranking.weights["sensitivity"] == pytest.approx(9 / 11)
     assert "F score does not count: the matrix has no such column." in ranked.notes
+
+
+def test_a_matrix_may_hold_a_criterion_of_the_rounds_own(admin):
+    next_round(admin, CRITERIA["recall"], own_criterion("Price", "", Direction.MIN))
+    submit(admin, "Price")
+    typed = uploads.read_typed(BINARY, Upload("m.csv", b"name,Sens,price\nA,90,30\nB,80,20\n"))
+    ranked = standing(admin, Choice(uploads.add_matrix(admin, "Synthetic", BINARY, typed)))
+    assert ranked.ranking.weights == pytest.approx({"Sens": 0.1, "price": 0.9})
+    assert ranked.order == ["B", "A"]
 
 
 @pytest.mark.parametrize("kind", TaskKind)
