@@ -10,18 +10,11 @@ import argparse
 import asyncio
 import json
 import multiprocessing
-import os
 import random
-import socket
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.synchronize import Event
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -29,12 +22,9 @@ from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
-from core.home import HOME_VARIABLE
+from benchmarks.serving import fresh_home, serving, sign_up
 from services import accounts
-from services.roles import Role
 
-_LAUNCH = Path(__file__).resolve().parent.parent / "launch.py"
-_PASSWORD = "only for this benchmark"
 _THINKING_S = (1.0, 3.0)
 
 
@@ -63,33 +53,6 @@ def _training() -> Iterator[None]:
         assert process.is_alive(), "The training stopped early."
     finally:
         process.kill()
-
-
-@contextmanager
-def _server() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
-    command = [sys.executable, str(_LAUNCH), "serve", "--port", str(address[1])]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            while True:
-                assert process.poll() is None, "The server did not start."
-                with socket.socket() as probe:
-                    if probe.connect_ex(address) == 0:
-                        break
-                time.sleep(0.1)
-            yield "ws://{}:{}/_stcore/stream".format(*address)
-        finally:
-            process.kill()
-
-
-def _sign_up(experts: int) -> list[str]:
-    def join(link: str, name: str) -> str:
-        return accounts.join(link.removeprefix("join/"), name, _PASSWORD)
-
-    admin = accounts.signed_in(join(accounts.admin_link(), "Test admin"))
-    assert admin
-    return [join(accounts.invite(admin, Role.EXPERT), f"Test expert {n}") for n in range(experts)]
 
 
 async def _rerun(page: ClientConnection, request: BackMsg) -> tuple[list[BackMsg], str]:
@@ -128,10 +91,9 @@ def latency(experts: int = 20, answers: int = 27) -> dict[str, float]:
     async def panel(url: str) -> list[list[float]]:
         return await asyncio.gather(*(_expert(url, t, n, answers) for n, t in enumerate(tokens)))
 
-    with TemporaryDirectory() as home, patch.dict(os.environ, {HOME_VARIABLE: home}):
-        tokens = _sign_up(experts)
-        with _server() as url, _training():
-            waits_ms = 1000 * np.ravel(asyncio.run(panel(url)))
+    with fresh_home(), serving() as (url, _), _training():
+        tokens = sign_up(experts)[1:]
+        waits_ms = 1000 * np.ravel(asyncio.run(panel(f"ws{url[4:]}/_stcore/stream")))
     median, p95 = np.percentile(waits_ms, [50, 95]).round(1).tolist()
     return {"experts": experts, "answers": len(waits_ms), "median_ms": median, "p95_ms": p95}
 

@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
+
+import httpx
 
 from core.home import HOME_VARIABLE
 from services import accounts
@@ -38,16 +40,17 @@ def fresh_home() -> Iterator[None]:
 def running(command: list[str]) -> Iterator[Server]:
     """The command is given a free port as its last argument."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
-    with subprocess.Popen([*command, str(address[1])], stdout=subprocess.DEVNULL) as process:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    with subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL) as process:
         try:
             while True:
                 assert process.poll() is None, "The server did not start."
-                with socket.socket() as probe:
-                    if probe.connect_ex(address) == 0:
-                        break
+                with suppress(httpx.ConnectError):
+                    httpx.get(f"{url}/_stcore/health", timeout=60, trust_env=False)
+                    break
                 time.sleep(0.1)
-            yield "http://{}:{}".format(*address), process
+            yield url, process
         finally:
             process.kill()
 

@@ -24,15 +24,13 @@ class XrayModel(nn.Module):
     def __init__(self, *, pretrained: bool = False) -> None:
         super().__init__()
         self.finder = ChestFinder()
-        # Stride 16 gives 14×14 heat maps instead of 7×7.
         self.trunk = timm.create_model(
             BACKBONE,
             pretrained=pretrained,
             in_chans=1,
             num_classes=0,
             global_pool="",
-            output_stride=16,
-            drop_path_rate=0.2,
+            drop_path_rate=0.1,
         )
         self.output = nn.Linear(1280, len(LABELS))
         self.head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.3))

@@ -20,9 +20,10 @@ from models.xray.outliers import outliers
 from models.xray.pool import Pool, load_pool
 
 SEED = 0
-FINDER_STEPS = 3000
-CLASSIFIER_STEPS = 1500
-SOURCE_CORRECTION = 0.5
+FINDER_STEPS = 400
+CLASSIFIER_STEPS = 2400
+# These see edges and textures, and take most of the time. They stay as ImageNet left them.
+_FROZEN = ("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2")
 
 
 def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
@@ -39,10 +40,6 @@ def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: 
 
 def _draw(examples: Tensor, count: int) -> Tensor:
     return examples[torch.randint(len(examples), (count,), device=examples.device)].float() / 255
-
-
-def _mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
 
 
 def train_finder(model: XrayModel, pool: Pool, steps: int) -> None:
@@ -64,7 +61,7 @@ def train_finder(model: XrayModel, pool: Pool, steps: int) -> None:
         # Half are moved too, or black borders would mark a chest film.
         others[::2] = moved(others[::2])
         images = another_scanner(torch.cat([chests, others]))
-        with _mixed_precision(device):
+        with torch.autocast(device.type, torch.bfloat16):
             lungs, chest = model.finder(images)
         is_chest = (torch.arange(len(images), device=device) < len(chests)).float()
         outline_loss = functional.binary_cross_entropy_with_logits(lungs[:32].float(), masks)
@@ -74,7 +71,7 @@ def train_finder(model: XrayModel, pool: Pool, steps: int) -> None:
     _optimise(model.finder, loss, steps, rate=4e-3)
 
 
-def train_classifier(model: XrayModel, pool: Pool, steps: int, source_correction: float) -> None:
+def train_classifier(model: XrayModel, pool: Pool, steps: int) -> None:
     """Class and source go together in this data, so two things work against learning the source.
 
     Rare pairs of source and class are drawn more often. And the log of each source's class shares
@@ -89,19 +86,20 @@ def train_classifier(model: XrayModel, pool: Pool, steps: int, source_correction
     sources = torch.tensor(np.unique(pool.source[training], return_inverse=True)[1], device=device)
     counts = functional.one_hot(sources).T.float() @ functional.one_hot(classes).float()
     chance = counts[sources, classes].rsqrt()
-    source_logits = source_correction * (counts + 1).sqrt().log()
+    source_logits = (counts + 1).sqrt().log()
 
     def loss() -> Tensor:
-        batch = torch.multinomial(chance, 64, replacement=True)
+        batch = torch.multinomial(chance, 32, replacement=True)
         images = another_scanner(unit_range(films[batch]))
         view = views[batch] @ random_views(images, (0.85, 1.08), 0.07, 10)
         inputs = cut_out(images, fields[batch], view)
-        with _mixed_precision(device):
-            logits = model.classify(model.trunk(inputs))
-        logits = logits.float() + source_logits[sources[batch]]
-        return functional.cross_entropy(logits, classes[batch], label_smoothing=0.05)
+        logits = model.classify(model.trunk(inputs)) + source_logits[sources[batch]]
+        return functional.cross_entropy(logits, classes[batch])
 
-    _optimise(nn.ModuleList([model.trunk, model.head, model.output]), loss, steps, rate=1e-3)
+    for name, parameter in model.trunk.named_parameters():
+        parameter.requires_grad_(not name.startswith(_FROZEN))
+    torch.manual_seed(SEED)
+    _optimise(nn.ModuleList([model.trunk, model.head, model.output]), loss, steps, rate=7e-4)
 
 
 def calibrate(model: XrayModel, pool: Pool) -> None:
@@ -117,7 +115,7 @@ def train(pool: Pool, folder: Path) -> None:
     torch.manual_seed(SEED)
     model = placed(XrayModel(pretrained=True))
     train_finder(model, pool, FINDER_STEPS)
-    train_classifier(model, pool, CLASSIFIER_STEPS, SOURCE_CORRECTION)
+    train_classifier(model, pool, CLASSIFIER_STEPS)
     calibrate(model, pool)
     folder.mkdir(parents=True, exist_ok=True)
     model.save(folder)

@@ -1,10 +1,7 @@
-import os
-import shutil
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.serving import chromium
 from tests.browser.site import Site
 
 expect.set_options(timeout=30_000)
@@ -12,17 +9,14 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="session")
 def browser():
-    """The system's Chromium, or else the one that `playwright install chromium` fetched."""
-    names = ("chromium", "chromium-browser", "google-chrome")
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=chromium())
 
 
 @pytest.fixture
 def site(browser, home, tmp_path):
     """A server on a fresh home. Any request to another host, or any crash, fails the test."""
-    site = Site(browser, Path(os.environ.get("CHESTRANK_SCREENSHOTS", tmp_path)), tmp_path / "log")
+    site = Site(browser, tmp_path, tmp_path / "log")
     site.start()
     yield site
     site.close()
