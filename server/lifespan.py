@@ -12,10 +12,10 @@ def _announce() -> None:
     host = st.get_option("server.address")
     host = "localhost" if host in ("0.0.0.0", "::", None) else f"[{host}]" if ":" in host else host
     url = f"http://{host}:{st.get_option('server.port')}"
-    print(f"\nchestrank is running at {url}", flush=True)
+    lines = [f"chestrank is running at {url}"]
     if accounts.find_admin() is None:
-        link = f"{url}/{accounts.admin_link()}"
-        print(f"\nCreate the admin with this one-time link:\n\n    {link}\n", flush=True)
+        lines += ["Create the admin with this one-time link:", f"  {url}/{accounts.admin_link()}"]
+    print("\n\n".join(lines), flush=True)
 
 
 @asynccontextmanager

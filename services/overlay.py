@@ -14,7 +14,7 @@ from models.reading import Reading
 
 OPACITY = 0.6
 THRESHOLD = 0.2
-# Red, green, blue and alpha at even steps. Lightness rises throughout, so no hue need be told apart.
+# Red, green, blue and alpha at even steps. Lightness rises throughout, so that hues need not differ.
 _STOPS = (
     (70, 20, 130, 0),
     (150, 40, 130, 170),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from models.card import ModelCard, count_calls, hash_weights
@@ -11,10 +12,7 @@ from models.network import in_batches, unit_range
 from models.xray.model import BACKBONE, LABELS, XrayModel
 from models.xray.pool import Pool
 
-_CAVEAT = (
-    "Its COVID-19 films came from other sources than most of the rest, so expect worse at your "
-    "hospital, and above all false calls of COVID-19. Non-commercial use only."
-)
+_CHILDRENS_HOSPITAL = "Guangzhou"
 
 
 def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
@@ -31,13 +29,26 @@ def _dice(model: XrayModel, pool: Pool) -> tuple[int, float]:
     return len(dice), float(dice.mean())
 
 
+def _caveat(adults: NDArray[np.int_], outside: NDArray[np.int_]) -> str:
+    """From confusion tables. The overall figure flatters, so these stand beside it."""
+    covid, normal = outside[0], outside[-1]
+    return (
+        f"Without the children's hospital, {adults.trace() / adults[:, :-1].sum():.0%} were. At a "
+        f"hospital left out of training, it called COVID-19 on {covid[0]} of {covid.sum()} "
+        f"COVID-19 films and {normal[0]} of {normal.sum()} normal ones. Non-commercial use only."
+    )
+
+
 def write_figures(model: XrayModel, pool: Pool, folder: Path) -> None:
-    scores = in_batches(model, pool.films, model.device).softmax(1).cpu().numpy()
-    accepted = in_batches(lambda x: model.find_chest(unit_range(x))[1], pool.films, model.device)
-    scored = accepted.cpu().numpy()
     truth = (pool.label[:, None] == LABELS).astype(float)
     test, outside = pool.partition == "test", pool.partition == "outside"
-    answered = scores * scored[:, None]
+    films, scores, scored = pool.films[test | outside], np.zeros_like(truth), np.zeros_like(test)
+    scores[test | outside] = in_batches(model, films, model.device).softmax(1).cpu()
+    accepted = in_batches(lambda x: model.find_chest(unit_range(x))[1], films, model.device)
+    scored[test | outside] = accepted.cpu()
+
+    def counts(chosen: NDArray[np.bool_]) -> NDArray[np.int_]:
+        return np.array(count_calls(truth[chosen], (scores * scored[:, None])[chosen]))
 
     card = ModelCard(
         folder=folder,
@@ -47,16 +58,17 @@ def write_figures(model: XrayModel, pool: Pool, folder: Path) -> None:
         labels=LABELS,
         weights_hash=hash_weights(folder),
         tested_on="films of unseen patients from its training sources",
-        confusion=count_calls(truth[test], answered[test]),
-        caveat=_CAVEAT,
+        confusion=counts(test).tolist(),
+        caveat=_caveat(counts(test & (pool.source != _CHILDRENS_HOSPITAL)), counts(outside)),
     )
     card.save()
 
     by_source = [
-        (source, label, int(sum(row)), *row)
+        (source, label, sum(row), *row)
         for source in np.unique(pool.source)
-        for chosen in [(test | outside) & (pool.source == source)]
-        for label, row in zip(LABELS, count_calls(truth[chosen], answered[chosen]), strict=True)
+        for label, row in zip(
+            LABELS, counts((test | outside) & (pool.source == source)), strict=True
+        )
         if sum(row)
     ]
     aucs = roc_auc_score(truth[test], scores[test], average=None)

@@ -30,7 +30,8 @@ class XrayModel(nn.Module):
             in_chans=1,
             num_classes=0,
             global_pool="",
-            drop_path_rate=0.1,
+            output_stride=16,  # for 14×14 heat maps instead of 7×7
+            drop_path_rate=0.2,
         )
         self.output = nn.Linear(1280, len(LABELS))
         self.head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.3))

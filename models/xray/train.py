@@ -20,10 +20,9 @@ from models.xray.outliers import outliers
 from models.xray.pool import Pool, load_pool
 
 SEED = 0
-FINDER_STEPS = 400
-CLASSIFIER_STEPS = 2400
-# These see edges and textures, and take most of the time. They stay as ImageNet left them.
-_FROZEN = ("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2")
+FINDER_STEPS = 2000
+CLASSIFIER_STEPS = 2000
+_SOURCE_DISCOUNT = 0.5
 
 
 def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
@@ -74,8 +73,8 @@ def train_finder(model: XrayModel, pool: Pool, steps: int) -> None:
 def train_classifier(model: XrayModel, pool: Pool, steps: int) -> None:
     """Class and source go together in this data, so two things work against learning the source.
 
-    Rare pairs of source and class are drawn more often. And the log of each source's class shares
-    is added to the logits in training, so that recognising a source earns less.
+    Rare pairs of source and class are drawn more often. And part of the log of each source's class
+    shares is added to the logits in training, so that recognising a source earns less.
     """
     device = model.device
     training = pool.partition == "train"
@@ -86,20 +85,20 @@ def train_classifier(model: XrayModel, pool: Pool, steps: int) -> None:
     sources = torch.tensor(np.unique(pool.source[training], return_inverse=True)[1], device=device)
     counts = functional.one_hot(sources).T.float() @ functional.one_hot(classes).float()
     chance = counts[sources, classes].rsqrt()
-    source_logits = (counts + 1).sqrt().log()
+    source_logits = _SOURCE_DISCOUNT * (counts + 1).sqrt().log()
 
     def loss() -> Tensor:
-        batch = torch.multinomial(chance, 32, replacement=True)
+        batch = torch.multinomial(chance, 64, replacement=True)
         images = another_scanner(unit_range(films[batch]))
         view = views[batch] @ random_views(images, (0.85, 1.08), 0.07, 10)
         inputs = cut_out(images, fields[batch], view)
-        logits = model.classify(model.trunk(inputs)) + source_logits[sources[batch]]
+        with torch.autocast(device.type, torch.bfloat16):
+            logits = model.classify(model.trunk(inputs))
+        logits = logits.float() + source_logits[sources[batch]]
         return functional.cross_entropy(logits, classes[batch])
 
-    for name, parameter in model.trunk.named_parameters():
-        parameter.requires_grad_(not name.startswith(_FROZEN))
     torch.manual_seed(SEED)
-    _optimise(nn.ModuleList([model.trunk, model.head, model.output]), loss, steps, rate=7e-4)
+    _optimise(nn.ModuleList([model.trunk, model.head, model.output]), loss, steps, rate=1e-3)
 
 
 def calibrate(model: XrayModel, pool: Pool) -> None:

@@ -12,6 +12,7 @@ from core.store.files import heat_file, save_array
 from core.store.tables import ReadingRow
 from services.model_shelf import model_named
 from services.roles import Role
+from tests.browser.questionnaire import choose
 from tests.browser.reading_room import (
     SAMPLE,
     canvas,
@@ -202,8 +203,9 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     (tmp_path / "coarse").write_bytes(download(page, "Scan as NIfTI"))
     assert read_scan(tmp_path / "coarse").pixels_zyx.shape == (4, 40, 48)
 
-    page.get_by_label("3 scans were added").click()
-    page.get_by_role("option", name="RG1_J2KI.dcm").click()
+    page.get_by_label("3 scans were added").scroll_into_view_if_needed()
+    site.screenshot(page, "picker")
+    choose(page, "3 scans were added", "RG1_J2KI.dcm")
     expect(page.get_by_label("Study name")).to_have_value("Study 1")
     page.get_by_role("button", name="Done").click()
     page.get_by_label("Study name").fill("Morning film")
