@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import psutil
@@ -25,12 +26,12 @@ from services.accounts import SIGN_IN_COOKIE
 _INPUTS = 60
 # Both viewers are timed from the browser's own stamp on the input to new pixels being ready.
 _TIME_OURS = """canvas => {
-  window.waits = [];
-  for (const type of ["wheel", "pointermove"]) canvas.addEventListener(type, (event) => {
-    if (type === "wheel" || event.buttons) requestAnimationFrame(() => {
-      canvas.getContext("2d").getImageData(0, 0, 1, 1);
-      waits.push(performance.now() - event.timeStamp);
-    });
+  Object.assign(window, { waits: [], held: [] });
+  addEventListener("wheel", (event) => held.push(performance.now() - event.timeStamp), true);
+  for (const type of ["wheel", "pointermove", "keydown"]) canvas.addEventListener(type, (event) => {
+    if (type === "pointermove" && !event.buttons) return;
+    canvas.getContext("2d").getImageData(0, 0, 1, 1);
+    waits.push(performance.now() - event.timeStamp);
   });
 }"""
 _TIME_PEER = """() => {
@@ -111,17 +112,17 @@ def _upload(page: Page, files: list[Path], server: psutil.Process, size: int) ->
     return {"seconds_to_picture": seconds, "peak_memory": peak, "memory_after": after}
 
 
-def _ours(page: Page, files: list[Path], size: int) -> dict[str, object]:
-    result: dict[str, object] = {}
+def _ours(page: Page, files: list[Path], size: int) -> dict[str, Any]:
+    result: dict[str, Any] = {}
     with fresh_home(), serving() as (url, process):
         page.context.add_cookies([{"name": SIGN_IN_COOKIE, "value": sign_up(0)[0], "url": url}])
         sample = page.get_by_role("button", name="Try a sample")
         for _ in range(2):  # the first waits for the workers to warm up
             page.goto(url)
             _at_rest(page)
-            result["x_ray_seconds_to_overlay"] = _seconds_to_picture(page, sample.click)
+            result["x_ray_seconds_to_picture"] = _seconds_to_picture(page, sample.click)
         _at_rest(page)
-        result["x_ray_window_ms"] = _window_ms(page)
+        result["x_ray_drag_ms"] = _window_ms(page)
 
         page.goto(url)
         _at_rest(page)
@@ -134,12 +135,16 @@ def _ours(page: Page, files: list[Path], size: int) -> dict[str, object]:
         button = page.get_by_role("button", name="Open", exact=True)
         result["ct_seconds_from_open"] = _seconds_to_picture(page, button.click)
         _at_rest(page)
-        result["ct_window_ms"] = _window_ms(page)
-        result["ct_scroll_ms"] = _response_ms(page, lambda _: page.mouse.wheel(0, 100))
+        result["ct_drag_ms"] = _window_ms(page)
+        result["ct_wheel_ms"] = _response_ms(page, lambda _: page.mouse.wheel(0, 100))
+        result["ct_wheel_held_by_browser_ms"] = round(np.median(page.evaluate("held")), 1)
+        # By key, as the peer is. The browser holds drags and wheel turns until its next frame.
+        result["ct_scroll_ms"] = _response_ms(page, lambda _: page.keyboard.press("ArrowUp"))
+        result["ct_window_ms"] = _response_ms(page, lambda n: page.keyboard.press("12"[n % 2]))
     return result
 
 
-def _peer(page: Page, volume: Path) -> dict[str, object]:
+def _peer(page: Page, volume: Path) -> dict[str, Any]:
     script = str(Path(__file__).with_name("slider_peer.py"))
     command = [sys.executable, "-m", "streamlit", "run", script, str(volume), "--server.port"]
     with running(command) as (url, _):
@@ -147,19 +152,21 @@ def _peer(page: Page, volume: Path) -> dict[str, object]:
         page.locator("[data-testid=stImage] img").wait_for()
         _at_rest(page)
         page.evaluate(_TIME_PEER)
-        result: dict[str, object] = {}
+        result: dict[str, Any] = {}
         for name, slider in (("ct_scroll_ms", "Slice"), ("ct_window_ms", "Level")):
             page.get_by_role("slider", name=slider).focus()
             result[name] = _response_ms(page, lambda _: page.keyboard.press("ArrowRight"))
     return result
 
 
-def measure(slices: int = 300) -> dict[str, object]:
+def measure(slices: int = 300) -> dict[str, Any]:
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         files, volume = _write_series(Path(scratch), slices), Path(scratch, "volume.npy")
         browser = playwright.chromium.launch(executable_path=chromium())
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        return {"ours": _ours(page, files, volume.stat().st_size), "peer": _peer(page, volume)}
+        ours, peer = _ours(page, files, volume.stat().st_size), _peer(page, volume)
+    ratios = {name: round(peer[name]["median"] / ours[name]["median"], 1) for name in peer}
+    return {"ours": ours, "peer": peer, "ratios": ratios}
 
 
 if __name__ == "__main__":

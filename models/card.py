@@ -53,7 +53,7 @@ class ModelCard:
     def record_for(self, call: str) -> str:
         column = self.labels.index(call)
         made = sum(row[column] for row in self.confusion)
-        return f"Of its {made:,} calls of {call}, {self.confusion[column][column]:,} were right."
+        return f"In testing, {self.confusion[column][column]:,} of {made:,} such calls were right."
 
     def save(self) -> None:
         facts = {key: value for key, value in asdict(self).items() if key != "folder"}

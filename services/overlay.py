@@ -12,8 +12,9 @@ from core.imaging.scan import Scan
 from core.imaging.window import apply_window, windows_for
 from models.reading import Reading
 
-OPACITY = 0.6
-THRESHOLD = 0.2
+OPACITY = 0.55
+FADE_LEVELS = 40  # a hard edge at the threshold would look like a lesion's outline
+THRESHOLD = 0.3
 # Red, green, blue and alpha at even steps. Lightness rises throughout, so that hues need not differ.
 _STOPS = (
     (70, 20, 130, 0),
@@ -62,7 +63,8 @@ def overlay_png(scan: Scan, reading: Reading, label: str | None = None) -> bytes
     grey = Image.fromarray(apply_window(plane, windows_for(scan)[0]))
     picture = grey.resize(size, Image.Resampling.BILINEAR).convert("RGB")
     colours = PALETTE.copy()
-    colours[:, 3] = colours[:, 3] * OPACITY * (np.arange(256) >= THRESHOLD * 255)
+    fade_in = ((np.arange(256) - THRESHOLD * 255) / FADE_LEVELS).clip(0, 1)
+    colours[:, 3] = colours[:, 3] * OPACITY * fade_in
     levels = Image.fromarray(heat[level]).resize(size, Image.Resampling.BILINEAR)
     layer = Image.fromarray(colours[np.asarray(levels)])
     picture.paste(layer, mask=layer)

@@ -1,10 +1,13 @@
 """Turns uploaded files into studies. The files themselves are not kept."""
 
+import pickle
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module, resources
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from sqlalchemy import func, select
 
@@ -17,6 +20,7 @@ from core.store.database import patient_key, transaction
 from core.store.files import new_id, pixels_file, save_array, study_folder
 from core.store.tables import StudyRow
 from core.upload import Upload
+from services.memory import release_memory
 from services.roles import Account, Role
 from services.workers import DECODER, WorkerCrashError
 
@@ -56,7 +60,7 @@ def warm_up() -> None:
     DECODER.warm_up(_load_decoders)
 
 
-def _decode(files: Sequence[Upload], key: bytes, batch_id: str) -> Arrival:
+def _decode(key: bytes, batch_id: str, *files: Upload) -> Arrival:
     """Runs in the decoder's process."""
     arrival = Arrival([], [])
     for found in each_scan(files, arrival.skipped, key, MAX_UPLOAD_PIXELS):
@@ -77,10 +81,17 @@ def _remove_batch(batch_id: str) -> None:
         shutil.rmtree(folder)
 
 
-def _decode_apart(files: Sequence[Upload], *, keep: bool = True) -> Arrival:
+def _spool(files: Sequence[Upload]) -> IO[bytes]:
+    """A file without a name, which vanishes however this process ends."""
+    spool = TemporaryFile()  # noqa: SIM115
+    pickle.dump(files, spool)
+    return spool
+
+
+def _decode_apart(spool: IO[bytes], *, keep: bool = True) -> Arrival:
     batch_id, done = new_id(), False
     try:
-        arrival = DECODER.call(_decode, files, patient_key(), batch_id)
+        arrival = DECODER.call_with_file(partial(_decode, patient_key(), batch_id), spool)
         done = True
         return arrival
     finally:
@@ -91,22 +102,36 @@ def _decode_apart(files: Sequence[Upload], *, keep: bool = True) -> Arrival:
 def _crashing(files: Sequence[Upload]) -> list[Upload]:
     """The files that crash the decoder, found by halving."""
     try:
-        _decode_apart(files, keep=False)
+        with _spool(files) as spool:
+            _decode_apart(spool, keep=False)
     except WorkerCrashError:
         half = len(files) // 2
         return _crashing(files[:half]) + _crashing(files[half:]) if half else list(files)
     return []
 
 
-def add_studies(actor: Account, files: Sequence[Upload]) -> Arrival:
-    """Each scan is stored at once under a neutral name, so that closing the tab loses nothing."""
+def _decode_around_crash(files: Sequence[Upload]) -> Arrival:
+    culprits = _crashing(files)
+    with _spool([file for file in files if file not in culprits]) as spool:
+        arrival = _decode_apart(spool)
+    arrival.skipped.extend(Skipped(file.name, _CRASHED) for file in culprits)
+    return arrival
+
+
+def add_studies(actor: Account, files: list[Upload]) -> Arrival:
+    """Each scan is stored at once under a neutral name, so that closing the tab loses nothing.
+
+    `files` is emptied, so that only the decoder holds them in memory.
+    """
     actor.require(Role.RADIOLOGIST)
-    try:
-        arrival = _decode_apart(files)
-    except WorkerCrashError:
-        culprits = _crashing(files)
-        arrival = _decode_apart([file for file in files if file not in culprits])
-        arrival.skipped.extend(Skipped(file.name, _CRASHED) for file in culprits)
+    with _spool(files) as spool:
+        files.clear()
+        release_memory()
+        try:
+            arrival = _decode_apart(spool)
+        except WorkerCrashError:
+            spool.seek(0)
+            arrival = _decode_around_crash(pickle.load(spool))
     with transaction() as database:
         earlier = database.scalar(select(func.count()).where(StudyRow.owner_id == actor.id)) or 0
         database.add_all(

@@ -1,11 +1,13 @@
 """Warm worker processes, which keep torch and native decoders out of the web process.
 
-A worker reads calls from its standard input, so it ends with the server however that ends. Calls
-are pickled straight into the pipe, which copies no upload. Only our own calls are ever pickled.
+A worker reads calls from its standard input, so it ends with the server however that ends. Only
+our own calls are ever unpickled.
 """
 
+import io
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,11 +15,13 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import IO, ParamSpec, TypeVar, cast
 
 from core.errors import ChestrankError
 from core.home import HOME_VARIABLE, home
+from services.memory import release_memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,11 +37,18 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def call(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+        bound = partial(function, *arguments, **options)
+        return self.call_with_file(bound, io.BytesIO(pickle.dumps(())))
+
+    def call_with_file(self, function: Callable[..., T], pickled_arguments: IO[bytes]) -> T:
+        """For arguments so large that this process should not hold them meanwhile."""
+        pickled_arguments.seek(0)
         with self._turn:
             process = self._running()
             assert process.stdin and process.stdout
             try:
-                pickle.dump((home(), function, arguments, options), process.stdin, protocol=5)
+                pickle.dump((home(), function), process.stdin)
+                shutil.copyfileobj(pickled_arguments, process.stdin)
                 process.stdin.flush()
                 result, error = pickle.load(process.stdout)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -60,10 +71,11 @@ class Worker:
 
 
 def _answer() -> bytes:
-    folder, function, arguments, options = pickle.load(sys.stdin.buffer)
+    folder, function = pickle.load(sys.stdin.buffer)
+    arguments = pickle.load(sys.stdin.buffer)
     os.environ[HOME_VARIABLE] = str(folder)
     try:
-        return pickle.dumps((function(*arguments, **options), None))
+        return pickle.dumps((function(*arguments), None))
     except ChestrankError as error:
         return pickle.dumps((None, ChestrankError(str(error))))
     except Exception:
@@ -77,6 +89,7 @@ def _serve() -> None:
         while True:
             answers.write(_answer())
             answers.flush()
+            release_memory()
 
 
 DECODER = Worker()

@@ -234,11 +234,8 @@ class Viewer {
 
   // A large film is drawn from a sample of its pixels while it changes, then from all of them.
   redraw() {
-    this.request ??= requestAnimationFrame(() => {
-      this.request = null;
-      clearTimeout(this.refinement);
-      if (this.draw(true) > 1) this.refinement = setTimeout(() => this.draw(), 150);
-    });
+    clearTimeout(this.refinement);
+    if (this.draw(true) > 1) this.refinement = setTimeout(() => this.draw(), 150);
   }
 
   draw(quick = false) {
@@ -273,9 +270,11 @@ class Viewer {
 
   heatColours() {
     const legend = new ImageData(Uint8ClampedArray.from(this.data.palette), 256, 1);
-    const colours = new Uint32Array(legend.data.buffer).fill(0, 0, Math.ceil(this.controls.threshold.value * 255));
+    for (let level = 0; level < 256; level++) {
+      legend.data[4 * level + 3] *= clamp((level - this.controls.threshold.value * 255) / this.data.fade, 0, 1);
+    }
     this.find(".legend canvas").getContext("2d").putImageData(legend, 0, 0);
-    return colours;
+    return new Uint32Array(legend.data.buffer);
   }
 
   describe() {
@@ -300,7 +299,10 @@ class Viewer {
   }
 
   show(texts) {
-    for (const [name, text] of Object.entries(texts)) this.find(`[data-show=${name}]`).textContent = text;
+    for (const [name, text] of Object.entries(texts)) {
+      const label = this.find(`[data-show=${name}]`);
+      if (label.textContent !== text) label.textContent = text;
+    }
   }
 }
 

@@ -20,6 +20,7 @@ def _accept_files() -> None:
     st.session_state.uploads = st.session_state.get("uploads", 0) + 1
     assert context
     for file in files:
+        file.close()
         context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
 
 

@@ -12,7 +12,7 @@ from core.assets import ASSETS
 from core.imaging.scan import Scan
 from core.imaging.window import windows_for
 from models.reading import Reading
-from services.overlay import OPACITY, PALETTE, THRESHOLD
+from services.overlay import FADE_LEVELS, OPACITY, PALETTE, THRESHOLD
 
 
 @cache
@@ -46,6 +46,7 @@ def show_viewer(study_id: str, scan: Scan, readings: Sequence[Reading]) -> None:
         "windows": [asdict(window) for window in windows_for(scan)],
         "overlays": overlays,
         "palette": PALETTE.ravel().tolist(),
+        "fade": FADE_LEVELS,
         "opacity": OPACITY,
         "threshold": THRESHOLD,
     }

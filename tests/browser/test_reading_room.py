@@ -135,7 +135,7 @@ def test_an_x_ray_overlay_has_class_opacity_and_threshold(site):
     page.get_by_label("Opacity").fill("0")
     assert not coloured(drawn(page)).any()
     page.get_by_label("Opacity").fill("0.6")
-    page.get_by_label("Threshold").fill("0.2")
+    page.get_by_label("Threshold").fill("0.3")
     page.get_by_label("Class", exact=True).select_option(index=1)
     assert not np.array_equal(coloured(wait_for_overlay(page)), coloured(first))
 
@@ -203,7 +203,6 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     (tmp_path / "coarse").write_bytes(download(page, "Scan as NIfTI"))
     assert read_scan(tmp_path / "coarse").pixels_zyx.shape == (4, 40, 48)
 
-    page.get_by_label("3 scans were added").scroll_into_view_if_needed()
     site.screenshot(page, "picker")
     choose(page, "3 scans were added", "RG1_J2KI.dcm")
     expect(page.get_by_label("Study name")).to_have_value("Study 1")
@@ -230,7 +229,7 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     page.get_by_role("button", name="Make a cohort").click()
     expect(page.get_by_test_id("stCode")).to_contain_text("chestrank benchmark")
     site.screenshot(page, "worklist")
-    page.get_by_label("Search", exact=True).fill("MORNING masses disagree")
+    page.get_by_role("textbox", name="Search").fill("MORNING masses disagree")
     page.keyboard.press("Enter")
     expect(page.get_by_text("1 of 3 studies")).to_be_visible()
     tick_first_row(page)
