@@ -42,7 +42,8 @@ model: setup
 BENCHMARK = $(BIN)/chestrank benchmark --home build/home --export assets/examples/$(1) $(DATA)/xray/$(2)
 
 examples: setup
-	$(call BENCHMARK,1-radiography3,radiography3) --task multi-class
-	$(call BENCHMARK,2-ozturk,ozturk) --task binary --label Pneumonia --label Normal --positive Pneumonia
-	$(call BENCHMARK,3-nih,nih_multilabel) --task multi-label
-	$(call BENCHMARK,4-kermany,kermany_hierarchy) --task hierarchical
+	$(call BENCHMARK,binary,kermany_hierarchy) --task binary --name kermany --positive Pneumonia \
+		--map Pneumonia/Viral=Pneumonia --map Pneumonia/Bacterial=Pneumonia
+	$(call BENCHMARK,multi-class,radiography3) --task multi-class
+	$(call BENCHMARK,multi-label,nih_multilabel) --task multi-label
+	$(call BENCHMARK,hierarchical,kermany_hierarchy) --task hierarchical

@@ -19,5 +19,4 @@ app = st.App(
     middleware=[Middleware(Gate)],
     lifespan=lifespan,
     exception_handlers=routes.ERROR_HANDLERS,
-    on_script_error=shell.show_error,
 )

@@ -85,8 +85,8 @@ async def _expert(url: str, token: str, seed: int, answers: int) -> list[float]:
     return waits
 
 
-def latency(experts: int = 20, answers: int = 27) -> dict[str, float]:
-    """Each expert gives up to 27 of the 28 multi-class answers, one every 1 to 3 seconds."""
+def latency(experts: int = 20, answers: int = 14) -> dict[str, float]:
+    """Each expert gives up to 14 of the 15 binary answers, one every 1 to 3 seconds."""
 
     async def panel(url: str) -> list[list[float]]:
         return await asyncio.gather(*(_expert(url, t, n, answers) for n, t in enumerate(tokens)))

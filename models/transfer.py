@@ -14,10 +14,11 @@ from core.errors import ChestrankError
 from models.card import WEIGHTS_FILE, ModelCard
 from models.film import Films
 from models.gradcam import grad_cam
-from models.network import BATCH, as_opinion, best_device, in_batches, placed, unit_range
+from models.network import as_opinion, best_device, in_batches, placed, unit_range
 from models.opinion import Opinion
 from models.technique import Advance, Fitted, Lesson, Matrix
 
+_BATCH = 32
 _LEARNING_RATE = 0.003
 _MOST_EPOCHS = 60
 _PATIENCE_EPOCHS = 8
@@ -84,7 +85,7 @@ def fit_head(backbone: str, lesson: Lesson) -> Fitted:
     best, best_epoch, least_loss = head, 0, float("inf")
     for epoch in range(1, _MOST_EPOCHS + 1):
         head.train()
-        for batch in torch.randperm(len(x)).split(BATCH):
+        for batch in torch.randperm(len(x)).split(_BATCH):
             optimiser.zero_grad()
             loss(head(x[batch]), y[batch]).backward()
             optimiser.step()

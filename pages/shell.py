@@ -3,10 +3,10 @@
 import streamlit as st
 
 from core.assets import ASSETS
-from core.errors import ChestrankError
 from pages import people, read, worklist
 from pages.leaderboard import screen as leaderboard
 from pages.panel import screen as panel
+from pages.refusals import refusals_shown
 from pages.results import screen as results
 from pages.session import current_account
 from pages.text import md
@@ -28,6 +28,7 @@ _SIGN_OUT = (
 )
 
 
+@refusals_shown()
 def render() -> None:
     st.set_page_config("chestrank", ASSETS / "icon.svg", "wide", initial_sidebar_state=210)
     st.html(ASSETS / "app.css")
@@ -44,10 +45,3 @@ def render() -> None:
         st.html(_SIGN_OUT)
         st.caption("**chestrank** is for research use, not diagnosis.")
     page.run()
-
-
-def show_error(error: Exception) -> bool:
-    """A fault that the user can mend is shown in its own words; any other stays in the log."""
-    if isinstance(error, ChestrankError):
-        st.error(md(error))
-    return isinstance(error, ChestrankError)

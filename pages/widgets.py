@@ -1,22 +1,20 @@
 """What the panel's and the leaderboard's screens share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 
 import streamlit as st
 
 from core.assets import ASSETS
-from core.errors import ChestrankError
 from core.evaluation.task import TaskKind
-from pages.text import md
+from pages.refusals import refusals_shown
 from services.benchmarks import Benchmark
 from services.sections import Section
 from services.templates import render_html
 
 _KINDS = {
-    TaskKind.MULTI_CLASS: "Multi-class: one diagnosis out of several",
     TaskKind.BINARY: "Binary: one disease, present or not",
+    TaskKind.MULTI_CLASS: "Multi-class: one diagnosis out of several",
     TaskKind.MULTI_LABEL: "Multi-label: any number of findings",
     TaskKind.HIERARCHICAL: "Hierarchical: a disease and its subtype",
 }
@@ -70,24 +68,3 @@ def show_tabs(key: str, tabs: Mapping[str, Callable[[], None]]) -> None:
         if tab.open:
             with tab, refusals_shown():
                 draw()
-
-
-@contextmanager
-def refusals_shown() -> Iterator[None]:
-    """Shows a refusal in place, and keeps it out of the log: it may quote a patient's id."""
-    try:
-        yield
-    except ChestrankError as error:
-        st.error(md(error))
-
-
-def attempt(action: Callable[..., object], *arguments: object) -> Callable[[], None]:
-    """A button's callback, whose refusal is shown and leaves the screen standing."""
-
-    def callback() -> None:
-        try:
-            action(*arguments)
-        except ChestrankError as error:
-            st.toast(md(error), icon=":material/error:", duration="long")
-
-    return callback

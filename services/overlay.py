@@ -15,7 +15,7 @@ from models.reading import Reading
 OPACITY = 0.55
 FADE_LEVELS = 40  # a hard edge at the threshold would look like a lesion's outline
 THRESHOLD = 0.3
-# Red, green, blue and alpha at even steps. Lightness rises throughout, so that hues need not differ.
+# Red, green, blue and alpha at even steps. Lightness rises throughout, for the colour-blind.
 _STOPS = (
     (70, 20, 130, 0),
     (150, 40, 130, 170),

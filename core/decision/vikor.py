@@ -35,6 +35,13 @@ class Ranking:
         return sorted(range(len(self.rank)), key=lambda row: self.rank[row])
 
     @property
+    def unbeaten(self) -> str | None:
+        """The sole leader, if no rival is better on any criterion: no weights can unseat it."""
+        merit = self.matrix.values * self.matrix.signs
+        best_on_all = (merit[self.order[0]] >= merit).all()
+        return self.leaders[0] if best_on_all and len(self.leaders) == 1 < len(merit) else None
+
+    @property
     def leaders(self) -> tuple[str, ...]:
         return tuple(self.matrix.techniques[row] for row in np.flatnonzero(self.rank == 1))
 

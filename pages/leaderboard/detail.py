@@ -10,8 +10,9 @@ from core.evaluation.curves import calibration_curve, roc_curve
 from core.evaluation.predictions import Predictions
 from core.evaluation.task import TaskKind
 from pages import charts
+from pages.refusals import refusals_shown
 from pages.text import md, plotly_text
-from pages.widgets import refusals_shown, show
+from pages.widgets import show
 from services.leaderboard.errors import class_section, source_section
 from services.leaderboard.results import criteria_section, vikor_section
 from services.leaderboard.robustness import robustness_sections

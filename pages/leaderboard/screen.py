@@ -7,9 +7,10 @@ import streamlit as st
 from core.evaluation.task import TaskKind
 from pages.leaderboard import detail, sign_off
 from pages.panel.views import show_colleagues
+from pages.refusals import refusals_shown
 from pages.session import current_account
 from pages.text import md
-from pages.widgets import begin, choose_benchmark, link_to, refusals_shown, show, show_tabs
+from pages.widgets import begin, choose_benchmark, link_to, show, show_tabs
 from services.benchmarks import Benchmark, list_benchmarks
 from services.leaderboard.results import ranking_section
 from services.leaderboard.standing import EXAMPLE_WARNING, Choice, Standing, standing
@@ -57,7 +58,9 @@ def _choose(kind: TaskKind, benchmarks: list[Benchmark]) -> Choice:
 def _show_verdict(ranked: Standing) -> None:
     with st.container(border=True, key="verdict"):
         st.subheader(md(ranked.verdict), anchor=False)
-        st.markdown(md(ranked.weights_source))
+        best = ranked.ranking.unbeaten
+        settled = f"No weights can unseat {best}, as nothing beats it on any criterion."
+        st.markdown(md(f"{ranked.weights_source} {settled if best else ''}"))
         if ranked.benchmark.is_example:
             st.markdown(f":orange[:material/science: {EXAMPLE_WARNING}]")
     if ranked.notes:

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from core.evaluation.task import TaskKind
+from pages.refusals import attempt
 from pages.text import md
-from pages.widgets import attempt, show
+from pages.widgets import show
 from services.leaderboard.exports import REPORT, WORKBOOK, list_publications, publish
 from services.leaderboard.standing import Standing
 from services.leaderboard.validation import (

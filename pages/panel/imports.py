@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from pages.refusals import attempt
 from pages.table_uploads import release_uploads, upload_tables
 from pages.text import md
-from pages.widgets import attempt, offer_template, show
+from pages.widgets import offer_template, show
 from services.panel.ballots import import_table, read_table_for, withdraw_table
 from services.panel.results import answers_section
 from services.panel.rounds import Round

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.decision.matrix import Direction
 from core.evaluation.catalogue import Criterion, criteria_for, optional_criteria
-from pages.widgets import refusals_shown
+from pages.refusals import refusals_shown
 from services.accounts import list_accounts
 from services.panel.rounds import Round, open_round, own_criterion
 from services.roles import Account, Role

@@ -9,9 +9,10 @@ from pages.panel.imports import show_import
 from pages.panel.next_round import show_next_round
 from pages.panel.views import show_answers, show_differences
 from pages.people import show_link
+from pages.refusals import attempt
 from pages.session import current_account
 from pages.text import md
-from pages.widgets import attempt, begin, show, show_tabs
+from pages.widgets import begin, show, show_tabs
 from services import accounts
 from services.panel.results import agreement, methods_section, progress_section
 from services.panel.rounds import Round, add_expert, choose_methods, list_rounds

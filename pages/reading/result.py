@@ -3,6 +3,7 @@
 import streamlit as st
 
 from models.card import RESEARCH_ONLY, ModelCard
+from pages.refusals import attempt
 from pages.text import md
 from services.readings import StoredReading, set_agreement
 from services.roles import Account
@@ -39,7 +40,9 @@ def _ask_agreement(user: Account, study: Study, reading: StoredReading) -> None:
         _AGREEMENT,
         format_func=_AGREEMENT.__getitem__,
         key=key,
-        on_change=lambda: set_agreement(user, study.id, reading.model, st.session_state[key]),
+        on_change=attempt(
+            lambda: set_agreement(user, study.id, reading.model, st.session_state[key])
+        ),
         label_visibility="collapsed",
     )
 

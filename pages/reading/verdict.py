@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from models.card import ModelCard
+from pages.refusals import attempt
 from services import studies
 from services.names import LONGEST_NAME
 from services.roles import Account
@@ -18,7 +19,7 @@ def _bound(
     """Arguments that make a widget show a stored field, and save it."""
     key = f"{field}-{study.id}"
     st.session_state[key] = getattr(study, field)
-    return {"key": key, "on_change": lambda: save(user, study.id, st.session_state[key])}
+    return {"key": key, "on_change": attempt(lambda: save(user, study.id, st.session_state[key]))}
 
 
 def ask_name(user: Account, study: Study) -> None:

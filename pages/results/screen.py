@@ -5,10 +5,11 @@ from functools import partial
 import streamlit as st
 
 from core.evaluation.task import TaskKind
+from pages.refusals import attempt
 from pages.results.upload import show_matrix_upload, show_predictions_upload
 from pages.session import current_account
 from pages.text import md
-from pages.widgets import attempt, begin, choose_benchmark, link_to, show_tabs
+from pages.widgets import begin, choose_benchmark, link_to, show_tabs
 from services.benchmarks import list_benchmarks, remove_benchmark
 from services.leaderboard.figures import open_columns, type_in, typed_figures
 from services.panel.rounds import list_rounds

@@ -5,9 +5,10 @@ import streamlit as st
 from core.decision.judgement import Judgement, Pair, pair_order
 from core.decision.questionnaire import SCALE, Provisional, suggestions
 from core.evaluation.catalogue import criterion_name
+from pages.refusals import attempt
 from pages.text import md
 from pages.weigh.question import revisit, save
-from pages.widgets import attempt, link_to
+from pages.widgets import link_to
 from services.panel.ballots import Ballot, submit
 from services.panel.results import said
 from services.panel.rounds import Round

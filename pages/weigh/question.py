@@ -5,8 +5,8 @@ from itertools import count
 import streamlit as st
 
 from core.decision.judgement import STRENGTHS, Judgement, Pair, pair_order
+from pages.refusals import attempt
 from pages.text import md
-from pages.widgets import attempt
 from services.panel.ballots import answer
 from services.panel.results import said
 from services.panel.rounds import Round

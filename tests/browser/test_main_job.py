@@ -10,7 +10,7 @@ from core.evaluation.catalogue import criterion_name
 from core.evaluation.criteria import decision_matrix
 from core.evaluation.task import TaskKind
 from services.benchmarks import list_benchmarks
-from tests.browser.questionnaire import answer_pairs, choose, ranked
+from tests.browser.questionnaire import answer_pairs, ranked
 from tests.browser.reading_room import SAMPLE, study_of, upload, wait_for_overlay, wait_for_picture
 from tests.browser.site import go
 
@@ -23,18 +23,15 @@ def invitation(admin, button):
 
 def open_leaderboard(page):
     go(page, "Leaderboard")
-    choose(page, "Task", "Multi-label")
-    expect(
-        page.get_by_text("nih_multilabel").or_(page.locator("[value^=nih]")).first
-    ).to_be_visible()
+    expect(ranked(page).first).to_be_visible()
     return ranked(page).all_inner_texts()
 
 
 def strength_of_a_rival(leader):
     """A criterion on which another technique of the example is best, and that technique."""
-    matrix = decision_matrix(list_benchmarks(TaskKind.MULTI_LABEL)[0].predictions)
+    matrix = decision_matrix(list_benchmarks(TaskKind.BINARY)[0].predictions)
     best = (matrix.techniques[row] for row in (matrix.values * matrix.signs).argmax(0))
-    key, rival = next(each for each in zip(matrix.criteria, best, strict=True) if each[1] != leader)
+    key, rival = [each for each in zip(matrix.criteria, best, strict=True) if each[1] != leader][-1]
     return criterion_name(key), rival
 
 
@@ -55,12 +52,11 @@ def test_the_main_job(site):
     reading = result.inner_text()
     site.screenshot(radiologist, "readme-read")
 
-    go(admin, "Leaderboard")
+    go(admin, "Worklist")
     expert = site.join(invitation(admin, "Invite an expert"), "Test expert")
     favourite, rival = strength_of_a_rival(before[0])
-    choose(expert, "Task", "Multi-label")
-    answer_pairs(expert, favourite, 4)
-    expect(expert.get_by_text("4 of 6 answered")).to_be_visible()
+    answer_pairs(expert, favourite, 7)
+    expect(expert.get_by_text("7 of 15 answered")).to_be_visible()
     expect(expert.get_by_text("provisional").first).to_be_visible()
     expect(expert.get_by_role("button", name="Submit answers")).to_have_count(0)
     site.screenshot(expert, "readme-weigh")
@@ -88,5 +84,4 @@ def test_the_main_job(site):
     admin.goto("/")
     assert open_leaderboard(admin) == after != before
     expert.goto("/")
-    choose(expert, "Task", "Multi-label")
     expect(expert.get_by_role("link", name="See the leaderboard")).to_be_visible()

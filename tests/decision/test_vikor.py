@@ -191,3 +191,13 @@ def test_objective_validation_gives_each_groups_mean_and_sd():
     assert found.groups[0].sd == approx(0.25 / 2**0.5)
     assert found.passed
     assert not objective_validation(vikor(matrix_of([[1], [1]]))).passed
+
+
+@pytest.mark.parametrize(
+    ("rival", "unbeaten"), [((0.8, 0.2), "first"), ((0.5, 0.19), None), ((0.9, 0.2), None)]
+)
+def test_a_leader_is_unbeaten_only_if_no_rival_is_better_on_anything(rival, unbeaten):
+    values = np.array([(0.9, 0.2), rival, (0.1, 0.9)])
+    directions = (Direction.MAX, Direction.MIN)
+    matrix = DecisionMatrix(("first", "rival", "last"), ("a", "b"), directions, values)
+    assert vikor(matrix).unbeaten == unbeaten
