@@ -8,7 +8,11 @@ from tests.browser.site import settle
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+    box = page.get_by_role("combobox", name=label)
+    # A list closes when the page scrolls, so the scrolling must be over before it opens.
+    box.scroll_into_view_if_needed()
+    box.evaluate("async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame) }")
+    box.click()
     page.get_by_role("option", name=option).first.click()
     settle(page)
 
