@@ -89,6 +89,8 @@ def ranking_json(ranking: Ranking, uncertainty: Uncertainty | None = None) -> di
 
 
 def print_ranking(ranking: Ranking, uncertainty: Uncertainty | None = None) -> None:
+    from core.decision.verdict import conditions
+
     result = ranking_json(ranking, uncertainty)
     print_text(result["verdict"])
     header = ["Rank", "Technique", "S", "R", "Q"]
@@ -99,11 +101,7 @@ def print_ranking(ranking: Ranking, uncertainty: Uncertainty | None = None) -> N
             row += [f"{entry['chance_first']:.1%}", "{} to {}".format(*entry["rank_interval"])]
     print_table(header, rows)
     print_text(f"Lower S, R and Q are better; v = {ranking.v:g}.")
-    if ranking.dq is not None:
-        met = {True: "met", False: "not met"}
-        print_text(f"Advantage (a lead of {ranking.dq:.4f} in Q): {met[result['advantage']]}.")
-        print_text(f"Stability (also first on S or R): {met[result['stability']]}.")
-    print_text(f"Compromise set: {', '.join(ranking.compromise)}")
+    print_text("\n".join(conditions(ranking)))
     equal = len(set(ranking.weights.values())) == 1
     weights = (f"{c} {w:.3f} ({result['directions'][c]})" for c, w in ranking.weights.items())
     print_text(f"{'Equal weights' if equal else 'Weights'}: {', '.join(weights)}")

@@ -27,20 +27,21 @@ class Resamples:
     criteria: tuple[str, ...]
     values: Floats
     units: int
-    seed: int
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
     """Arrays follow the ranking's matrix. Intervals cover 95%, low and high on the last axis.
 
-    A technique is beaten if it ranks below the leader in a share `lead_needed` of the resamples.
+    `behind` is the share of resamples in which a technique ranks below the leader. From
+    `lead_needed` on, it is beaten.
     `contenders` are the leader and those that cannot be told apart from it, best first.
     """
 
     criterion_intervals: Floats
     chance_first: Floats
     rank_intervals: NDArray[np.intp]
+    behind: Floats
     contenders: tuple[str, ...]
     resamples: int
     units: int
@@ -69,6 +70,7 @@ def uncertainty(ranking: Ranking, resamples: Resamples) -> Uncertainty:
         np.moveaxis(np.quantile(values, _INTERVAL, axis=0), 0, -1),
         (first / first.sum(1, keepdims=True)).mean(0),
         np.quantile(rank, _INTERVAL, axis=0, method="inverted_cdf").T.astype(np.intp),
+        behind,
         tuple(matrix.techniques[row] for row in ranking.order if not beaten[row]),
         len(values),
         resamples.units,

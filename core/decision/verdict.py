@@ -1,4 +1,4 @@
-"""A ranking in one plain sentence."""
+"""A ranking in plain sentences."""
 
 from collections.abc import Sequence
 
@@ -21,18 +21,40 @@ def verdict(ranking: Ranking, uncertainty: Uncertainty | None = None) -> str:
             f"The techniques cannot be told apart on so few patients ({uncertainty.units}; "
             f"at least {FEWEST_UNITS} are needed), though {_lead(ranking)}."
         )
-    leader = ranking.order[0]
-    chance = _percent(uncertainty.chance_first[leader])
     if uncertainty.clear_winner is None:
-        held = f" (and in {chance} of resamples)" if len(ranking.leaders) == 1 else ""
-        return (
-            f"{_listed(uncertainty.contenders)} cannot be told apart on these cases, "
-            f"though {_lead(ranking)}{held}."
-        )
+        why = _short_of_clear(ranking, uncertainty)
+        return f"{_listed(uncertainty.contenders)} cannot be told apart on these cases: {why}."
+    chance = percent(uncertainty.chance_first[ranking.order[0]])
     sentence = f"{uncertainty.clear_winner} is the clear winner, first in {chance} of resamples"
     if others := ranking.compromise[1:]:
         sentence += f", though VIKOR also accepts {_listed(others)} as a compromise"
     return f"{sentence}."
+
+
+def conditions(ranking: Ranking) -> list[str]:
+    """VIKOR's compromise set and, given a rival, the two conditions that decide it."""
+    lines = [f"Compromise set: {', '.join(ranking.compromise)}."]
+    if ranking.dq is not None:
+        met = {True: "met", False: "not met"}
+        lines += [
+            f"Acceptable advantage (a lead of {ranking.dq:.3g} in Q): "
+            f"{met[bool(ranking.advantage)]}.",
+            f"Acceptable stability (also first on S or R): {met[bool(ranking.stability)]}.",
+        ]
+    return lines
+
+
+def _short_of_clear(ranking: Ranking, uncertainty: Uncertainty) -> str:
+    if ranking.leaders == uncertainty.contenders:
+        return "they tie for first"
+    if len(ranking.leaders) > 1:
+        return _lead(ranking)
+    rival = min(ranking.order[1:], key=lambda row: uncertainty.behind[row])
+    return (
+        f"{_lead(ranking)}, but beats {ranking.matrix.techniques[rival]} in "
+        f"{uncertainty.behind[rival]:.1%} of resamples, short of the "
+        f"{uncertainty.lead_needed:.0%} that a clear win needs on {uncertainty.units:,} patients"
+    )
 
 
 def _by_vikor(ranking: Ranking) -> str:
@@ -60,5 +82,6 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _percent(share: float) -> str:
-    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+def percent(share: float) -> str:
+    """Near certainty is not rounded to certainty."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -34,9 +34,7 @@ def bootstrap(
     evaluate = evaluator(predictions, keys, beta)
     units = independent_units(predictions)
     values = [evaluate(counts, 0.0) for counts in resample_counts(units, resamples, seed)]
-    return Resamples(
-        predictions.techniques, keys, np.concatenate(values), int(units.max()) + 1, seed
-    )
+    return Resamples(predictions.techniques, keys, np.concatenate(values), int(units.max()) + 1)
 
 
 def independent_units(predictions: Predictions) -> NDArray[np.intp]:

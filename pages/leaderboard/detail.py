@@ -14,7 +14,7 @@ from pages.refusals import refusals_shown
 from pages.text import md, plotly_text
 from pages.widgets import show
 from services.leaderboard.errors import class_section, source_section
-from services.leaderboard.results import criteria_section, vikor_section
+from services.leaderboard.results import criteria_section
 from services.leaderboard.robustness import robustness_sections
 from services.leaderboard.standing import Standing
 
@@ -22,17 +22,13 @@ from services.leaderboard.standing import Standing
 def show_criteria(ranked: Standing) -> None:
     show(criteria_section(ranked), titled=False)
     matrix, rows = ranked.ranking.matrix, ranked.ranking.order
-    plot, vikor = st.columns(2, gap="large")
-    with plot:
-        key = st.selectbox("Plot a criterion", matrix.criteria, format_func=criterion_name)
-        column = matrix.criteria.index(key)
-        values = matrix.values[rows, column]
-        bounds = np.column_stack([values, values])
-        if ranked.uncertainty:
-            bounds = ranked.uncertainty.criterion_intervals[rows, column]
-        charts.intervals(ranked.order, values, bounds, plotly_text(criterion_name(key)))
-    with vikor:
-        show(vikor_section(ranked))
+    key = st.selectbox("Plot a criterion", matrix.criteria, format_func=criterion_name, width=400)
+    column = matrix.criteria.index(key)
+    values = matrix.values[rows, column]
+    bounds = np.column_stack([values, values])
+    if ranked.uncertainty:
+        bounds = ranked.uncertainty.criterion_intervals[rows, column]
+    charts.intervals(ranked.order, values, bounds, plotly_text(criterion_name(key)))
 
 
 def show_robustness(ranked: Standing) -> None:

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from core.store.tables import now
 from services.leaderboard.errors import class_section, source_section
-from services.leaderboard.results import criteria_section, ranking_section, vikor_section
+from services.leaderboard.results import criteria_section, ranking_section
 from services.leaderboard.robustness import robustness_sections
 from services.leaderboard.standing import EXAMPLE_WARNING, SEED, Standing
 from services.leaderboard.validation import objective_section, subjective_section
@@ -17,7 +17,7 @@ def chapters(standing: Standing) -> dict[str, list[Section]]:
     benchmark, leader = standing.benchmark, standing.order[0]
     weights = [weights_section("Weights", standing.ranking.weights)]
     found = {
-        "Result": [ranking_section(standing), criteria_section(standing), vikor_section(standing)],
+        "Result": [ranking_section(standing), criteria_section(standing)],
         "Whose priorities": weights + [panel_section(standing.weighing)] * bool(standing.asked),
         "Does first place hold?": robustness_sections(standing),
         "Validation": [objective_section(standing), subjective_section(standing)],

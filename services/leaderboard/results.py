@@ -1,5 +1,6 @@
 """The ranking and the figures behind it, as tables."""
 
+from core.decision.verdict import conditions, percent
 from core.evaluation.catalogue import criterion_name
 from services.leaderboard.standing import Standing
 from services.sections import Cell, Figure, Section
@@ -7,16 +8,10 @@ from services.sections import Cell, Figure, Section
 _UNITS = {"time_per_scan": " (s)", "model_size": " (MB)"}
 
 
-def _chance(share: float) -> Figure:
-    """Near certainty is not rounded to certainty."""
-    text = "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
-    return Figure(share, text, bar=(0, share))
-
-
 def ranking_section(standing: Standing) -> Section:
     ranking, spread = standing.ranking, standing.uncertainty
     count = len(ranking.rank)
-    header = ["Rank", "Technique", *["Chance of first", "Likely rank"] * bool(spread), "Q"]
+    header = ["Rank", "Technique", *["Chance of first", "Likely rank"] * bool(spread), *"SRQ"]
     rows = []
     for row, name in zip(ranking.order, standing.order, strict=True):
         cells: list[Cell] = [int(ranking.rank[row]), name]
@@ -24,38 +19,20 @@ def ranking_section(standing: Standing) -> Section:
             best, worst = spread.rank_intervals[row].tolist()
             text = f"{best} to {worst}" if worst > best else str(best)
             span = Figure(text, text, bar=((best - 1) / count, worst / count))
-            cells += [_chance(float(spread.chance_first[row])), span]
-        rows.append([*cells, float(ranking.q[row])])
-    note = "Q is the distance from the ideal technique, from 0 (nearest) to 1."
+            chance = float(spread.chance_first[row])
+            cells += [Figure(chance, percent(chance), bar=(0, chance)), span]
+        rows.append([*cells, *(float(score[row]) for score in (ranking.s, ranking.r, ranking.q))])
+    note = (
+        "S adds up a technique's weighted shortfalls from the best, and R is its largest. "
+        f"Q mixes the two with v = {ranking.v:g}, and sets the rank: lower is better."
+    )
     if spread:
         note += (
             f" The test patients ({spread.units:,}) were drawn again {spread.resamples:,} times, "
             "and each draw was ranked: the likely rank covers 95% of the draws. "
             f"A clear winner beats each rival in at least {spread.lead_needed:.0%} of them."
         )
-    return Section("Ranking", header, rows, note=note)
-
-
-def vikor_section(standing: Standing) -> Section:
-    ranking = standing.ranking
-    rows: list[list[Cell]] = [
-        [name, *(float(score[row]) for score in (ranking.s, ranking.r, ranking.q))]
-        for row, name in zip(ranking.order, standing.order, strict=True)
-    ]
-    finding = f"Compromise set: {', '.join(ranking.compromise)}."
-    if ranking.dq is not None:
-        advantage, stability = (
-            "met" if holds else "not met" for holds in (ranking.advantage, ranking.stability)
-        )
-        finding += (
-            f" Acceptable advantage (a lead of {ranking.dq:.3f} in Q): {advantage}."
-            f" Acceptable stability (also first on S or R): {stability}."
-        )
-    note = (
-        "S adds up a technique's weighted shortfalls from the best, and R is its largest. "
-        f"Q mixes the two with v = {ranking.v:g}. Lower is better."
-    )
-    return Section("VIKOR", ["Technique", "S", "R", "Q"], rows, finding, note)
+    return Section("Ranking", header, rows, "\n".join(conditions(ranking)), note)
 
 
 def criteria_section(standing: Standing) -> Section:
@@ -64,7 +41,7 @@ def criteria_section(standing: Standing) -> Section:
     def figure(row: int, column: int) -> Figure:
         key, value = matrix.criteria[column], float(matrix.values[row, column])
         if spread is None or key not in matrix.measured:
-            return Figure(value, f"{value:,.6g}" if key in standing.typed else f"{value:.3g}")
+            return Figure(value, f"{value:,.12g}" if key in standing.typed else f"{value:,.3f}")
         mark = "*" * ((matrix.techniques[row], key) in matrix.undefined)
         low, high = spread.criterion_intervals[row, column]
         return Figure(value, f"{value:.3f}{mark}", f"{low:.3f}–{high:.3f}")

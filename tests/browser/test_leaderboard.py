@@ -49,10 +49,15 @@ def test_an_example_shows_its_evidence_is_judged_and_is_published(site):
     submit(account(name="Test expert B"), "precision_macro", MULTI_CLASS)
     submit(account(name="Test expert C"), None, MULTI_CLASS)
     go(page, "Leaderboard")
+    choose(page, "Task", "Multi-class")
+    for stated in "Compromise set:", "Acceptable advantage", "Acceptable stability":
+        expect(page.get_by_text(stated)).to_be_in_viewport()
+    headings = page.get_by_role("table", name="Ranking", exact=True).get_by_role("columnheader")
+    assert headings.all_inner_texts()[-3:] == ["S", "R", "Q"]
     expect(page.get_by_text("high scores are weak evidence")).to_be_visible()
     expect(ranked(page)).to_have_count(len(list_benchmarks(MULTI_CLASS)[0].techniques))
     for tab, shows in {
-        "Criteria": "Compromise set",
+        "Criteria": "95% interval",
         "Does first place hold?": "Another method: TOPSIS",
         "Errors": "Confusion matrix",
         "Curves": "Area under the curve",
@@ -177,6 +182,7 @@ def test_fifty_techniques_stay_readable(site):
     store_run(Run("Synthetic fifty", "Synthetic.", predictions, {}, {}))
     page = site.person(Role.ADMIN, viewport=TALL)
     go(page, "Leaderboard")
+    choose(page, "Task", "Multi-class")
     expect(ranked(page)).to_have_count(50)
     expect(page.get_by_role("tab", name="Curves")).to_be_in_viewport()
     expect(page.locator(".ytick")).to_have_count(50)

@@ -6,7 +6,8 @@ from pytest import approx
 
 from benchmarks.bootstrap import synthetic_predictions, winners
 from core.decision.matrix import Direction
-from core.decision.uncertainty import uncertainty
+from core.decision.uncertainty import Resamples, uncertainty
+from core.decision.verdict import verdict
 from core.decision.vikor import vikor
 from core.evaluation.bootstrap import bootstrap, independent_units, resample_counts
 from core.evaluation.contest import contest
@@ -58,7 +59,10 @@ def test_an_interval_is_as_wide_as_the_number_of_patients_implies(per_patient):
 @pytest.mark.parametrize("kind", TaskKind)
 def test_twins_cannot_be_told_apart(kind):
     found = contest(with_twin(synthetic_predictions(kind, [0.9, 0.5], 500, seed=0)))
-    assert found.verdict.startswith("twin and technique 0 cannot be told apart")
+    assert (
+        found.verdict
+        == "twin and technique 0 cannot be told apart on these cases: they tie for first."
+    )
     assert found.uncertainty.chance_first.tolist() == [0.5, 0.5, 0]
     assert found.uncertainty.rank_intervals.tolist() == [[1, 1], [1, 1], [3, 3]]
 
@@ -69,6 +73,18 @@ def test_a_far_better_technique_wins_but_not_on_a_handful_of_patients():
     few = contest(synthetic_predictions(BINARY, [0.5, 1], 500, seed=0, per_patient=25))
     assert few.uncertainty.clear_winner is None
     assert "so few patients (20;" in few.verdict
+
+
+def test_a_near_miss_says_how_far_it_is_from_a_clear_win():
+    matrix = decision_matrix(synthetic_predictions(BINARY, [0.9, 0.6], 100, seed=0))
+    values = np.array([matrix.values] * 984 + [matrix.values[::-1]] * 16)
+    ranking = vikor(matrix)
+    spread = uncertainty(ranking, Resamples(matrix.techniques, matrix.criteria, values, 100))
+    assert verdict(ranking, spread) == (
+        "technique 0 and technique 1 cannot be told apart on these cases: technique 0 ranks first, "
+        "but beats technique 1 in 98.4% of resamples, short of the 99% that a clear win needs on "
+        "100 patients."
+    )
 
 
 def test_a_typed_in_criterion_keeps_its_value_and_can_part_twins():
