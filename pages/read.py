@@ -31,6 +31,7 @@ def render() -> None:
         with st.container():
             show_arrival(study.id)
         ask_name(user, study)
+        st.caption(md(" ".join([f"{study.kind}.", *scan.notes])))
         cards = _choose_models()
         with st.spinner("Reading…"):
             readings = [read_study(user, study.id, card) for card in cards]
@@ -41,8 +42,6 @@ def render() -> None:
         offer_exports(study, scan, readings)
     with picture:
         show_viewer(study.id, scan, readings)
-        for note in scan.notes:
-            st.caption(md(note))
 
 
 def _show_welcome() -> None:

@@ -1,6 +1,7 @@
 """Turns uploaded files into studies. The files themselves are not kept."""
 
 import pickle
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from importlib import import_module, resources
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from core.errors import ChestrankError
 from core.imaging.found import Skipped
@@ -25,6 +26,7 @@ from services.roles import Account, Role
 from services.workers import DECODER, WorkerCrashError
 
 _SAMPLE = "RG1_J2KI.dcm"
+_NEUTRAL_NAME = re.compile(r"Study ([0-9]{1,9})")
 _CRASHED = "The decoder crashed on it. Export it again, uncompressed if you can."
 
 
@@ -133,7 +135,9 @@ def add_studies(actor: Account, files: list[Upload]) -> Arrival:
             spool.seek(0)
             arrival = _decode_around_crash(pickle.load(spool))
     with transaction() as database:
-        earlier = database.scalar(select(func.count()).where(StudyRow.owner_id == actor.id)) or 0
+        names = database.scalars(select(StudyRow.name).filter_by(owner_id=actor.id))
+        numbers = (int(match[1]) for name in names if (match := _NEUTRAL_NAME.fullmatch(name)))
+        earlier = max(numbers, default=0)
         database.add_all(
             StudyRow(
                 id=each.study_id,

@@ -41,8 +41,8 @@ def cut_out(images: Tensor, fields: Tensor, views: Tensor) -> Tensor:
     share = field / field.sum((2, 3), keepdim=True).clamp_min(1)
     centred = image - (image * share).sum((2, 3), keepdim=True)
     spread = (centred.square() * share).sum((2, 3), keepdim=True).sqrt()
-    standardised: Tensor = centred / spread.clamp_min(1e-3)
-    return standardised * field
+    standardised: Tensor = centred / spread.clamp_min(1e-3) * field
+    return standardised
 
 
 def paste_back(maps: Tensor, field: Tensor, view: Tensor) -> Tensor:

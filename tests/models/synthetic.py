@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from core.evaluation.task import TaskKind
+from core.evaluation.task import TaskKind, build_task
+from models.job import Job
 
 LABELS = {
     TaskKind.BINARY: ("bars", "disc"),
@@ -19,6 +20,14 @@ def picture(label, seed, side=224):
     image += 80 * ("bars" in label) * (np.sin(90 * y) > 0)
     image += 90 * ("disc" in label) * (np.hypot(x - 0.4, y - 0.5) < 0.25)
     return image.astype(np.uint8)
+
+
+def job_for(technique, kind, folder):
+    labels = LABELS[kind] * 12
+    np.save(folder / "films.npy", [picture(label, seed) for seed, label in enumerate(labels)])
+    partitions = np.repeat(["train"] * 8 + ["validation"] * 2 + ["test"] * 2, len(LABELS[kind]))
+    task = build_task(kind, labels, positive="disc" if kind is TaskKind.BINARY else None)
+    return Job(folder / "films.npy", task, labels, tuple(partitions), technique, seed=0)
 
 
 def write_cohort(folder, labels, patients=15):

@@ -1,16 +1,20 @@
 """The GPU gives the CPU's answers. The films are synthetic, so that no data folder is needed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from scipy.ndimage import gaussian_filter
 
 from core.assets import ASSETS
-from models.card import SHIPPED_XRAY_MODEL
+from core.evaluation.task import TaskKind
+from models.card import SHIPPED_XRAY_MODEL, load_card
 from models.film import prepare_film
-from models.network import best_device, unit_range
-from models.transfer import Trunk
+from models.job import run_job
+from models.transfer import TransferModel
 from models.xray.model import load
+from tests.models.synthetic import job_for
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 
@@ -33,11 +37,13 @@ def test_the_shipped_model_runs_on_the_gpu_and_agrees_with_the_cpu():
         assert np.abs(ours.heat_czyx.astype(int) - reference.heat_czyx).max() <= 2
 
 
-def test_frozen_features_agree_with_the_cpu():
-    trunk = Trunk("resnet18", pretrained=False).eval()
-    images = unit_range(torch.tensor(synthetic_chest(0)[None]))
-    reference = trunk(images)
-    device = best_device()
-    torch.testing.assert_close(
-        trunk.to(device)(images.to(device)).cpu(), reference, atol=1e-4, rtol=1e-4
-    )
+def test_a_model_trained_and_kept_on_the_gpu_reads_alike_on_the_cpu(tmp_path, monkeypatch):
+    job = replace(job_for("mobilenetv3", TaskKind.MULTI_CLASS, tmp_path), keep_in=tmp_path / "kept")
+    outcome, film = run_job(job, lambda _: None), np.load(job.films_file)[-1]
+    assert job.task.decode(outcome.calls) == list(job.labels[-6:])
+    gpu = TransferModel(load_card(job.keep_in)).read(film)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    cpu = TransferModel(load_card(job.keep_in)).read(film)
+    for opinion in gpu, cpu:
+        assert list(opinion.scores.values()) == pytest.approx(outcome.scores[-1], abs=1e-3)
+    assert np.abs(gpu.heat_czyx.astype(int) - cpu.heat_czyx).max() <= 2

@@ -10,17 +10,9 @@ from models.calibration import fit_temperature, fit_thresholds
 from models.catalogue import all_techniques
 from models.dwt_hu import dwt_hu_features
 from models.film import prepare_film
-from models.job import Job, deepest_likely_node, run_job
+from models.job import deepest_likely_node, run_job
 from tests.conftest import ROOT
-from tests.models.synthetic import LABELS, picture
-
-
-def job_for(technique, kind, folder):
-    labels = LABELS[kind] * 12
-    np.save(folder / "films.npy", [picture(label, seed) for seed, label in enumerate(labels)])
-    partitions = np.repeat(["train"] * 8 + ["validation"] * 2 + ["test"] * 2, len(LABELS[kind]))
-    task = build_task(kind, labels, positive="disc" if kind is TaskKind.BINARY else None)
-    return Job(folder / "films.npy", task, labels, tuple(partitions), technique, seed=0)
+from tests.models.synthetic import LABELS, job_for, picture
 
 
 @pytest.mark.parametrize(

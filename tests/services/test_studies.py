@@ -154,3 +154,10 @@ def test_a_zip_is_read_from_memory(user, tmp_path):
         for file in uploaded(write_ct_series(tmp_path / "ct", chest_hu())):
             archive.writestr(*file)
     assert add_studies(user, [Upload("export", packed.getvalue())]).studies[0].slices == 8
+
+
+def test_a_new_study_never_takes_the_name_of_another(user):
+    first, _ = (add_one(user, [sample_upload()]) for _ in range(2))
+    studies.delete_studies(user, [first])
+    add_one(user, [sample_upload()])
+    assert [study.name for study in studies.list_studies(user)] == ["Study 3", "Study 2"]
