@@ -8,6 +8,7 @@ import typer
 from cli.options import AsJson, Home
 from cli.output import print_json, print_text
 from cli.results import Strategy, WeightsFile, print_ranking, ranking_json
+from core.errors import ChestrankError
 
 
 def rank(
@@ -21,11 +22,14 @@ def rank(
     as_json: AsJson = False,
 ) -> None:
     """Rank the techniques of a decision matrix by VIKOR."""
-    from core.decision.matrix_table import read_matrix
+    from core.decision.matrix_table import MissingCellsError, read_matrix
     from core.decision.vikor import vikor
     from core.decision.weights_table import read_weights
 
-    typed = read_matrix(matrix, read_weights(weights) if weights else None, drop or ())
+    try:
+        typed = read_matrix(matrix, read_weights(weights) if weights else None, drop or ())
+    except MissingCellsError as error:
+        raise ChestrankError(f"{error} --drop NAME leaves out either.") from None
     ranking = vikor(typed.matrix, typed.weights, v)
     if as_json:
         print_json(ranking_json(ranking) | {"unused": typed.unused, "notes": typed.notes})

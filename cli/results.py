@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.output import print_table, print_text
+from core.errors import ChestrankError
 from core.evaluation.task import TaskKind
 
 if TYPE_CHECKING:
@@ -15,9 +16,19 @@ if TYPE_CHECKING:
     from core.decision.uncertainty import Uncertainty
     from core.decision.vikor import Ranking
 
+
+def _needed_if_binary(context: typer.Context, label: str | None) -> str | None:
+    if label is None and context.params.get("kind") == TaskKind.BINARY:
+        raise ChestrankError("A binary task needs --positive LABEL: the label that it looks for.")
+    return label
+
+
 Kind = Annotated[TaskKind, typer.Option("--task", case_sensitive=False, help="The kind of task.")]
 Positive = Annotated[
-    str | None, typer.Option("--positive", help="The label that a binary task looks for.")
+    str | None,
+    typer.Option(
+        "--positive", callback=_needed_if_binary, help="The label that a binary task looks for."
+    ),
 ]
 Labels = Annotated[
     list[str] | None, typer.Option("--label", help="Declares the label set; repeat for each.")

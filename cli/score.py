@@ -34,6 +34,7 @@ def score(
     """Compute each technique's criteria from its per-case predictions."""
     from core.decision.matrix_table import matrix_csv
     from core.decision.weights_table import read_weights
+    from core.evaluation.breakdown import label_doubts
     from core.evaluation.catalogue import default_keys
     from core.evaluation.contest import contest
     from core.evaluation.criteria import decision_matrix
@@ -49,9 +50,10 @@ def score(
         ranked = contest(scored, table, criteria=matrix.criteria, v=v, beta=beta, seed=seed)
     if save:
         save.write_bytes(matrix_csv(matrix))
+    notes = label_doubts(scored)
     if as_json:
         result = results.criteria_json(matrix)
-        result |= {"cases": len(scored.cases), "labels": scored.task.labels}
+        result |= {"cases": len(scored.cases), "labels": scored.task.labels, "notes": notes}
         if ranked:
             result |= results.ranking_json(ranked.ranking, ranked.uncertainty)
         print_json(result)
@@ -60,3 +62,5 @@ def score(
         results.print_ranking(ranked.ranking, ranked.uncertainty)
     results.print_criteria(matrix)
     print_text(f"{len(scored.cases):,} cases. Labels: {', '.join(scored.task.labels)}")
+    for note in notes:
+        print_text(f"Note: {note}")

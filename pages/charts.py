@@ -23,7 +23,9 @@ MOST_HIGHLIGHTED = len(_COLOURS)
 def _draw(traces: Sequence[object], alt: str, height: int, **layout: object) -> None:
     margin = {"l": 0, "r": 10, "t": 10, "b": 0}
     figure = go.Figure(traces, {"margin": margin, "dragmode": False, "template": {}, **layout})
-    st.plotly_chart(figure, height=height, config={"displayModeBar": False}, alt=alt, key=alt)
+    st.plotly_chart(
+        figure, height=height, config={"displayModeBar": False}, alt=alt, key=f"chart-{alt}"
+    )
 
 
 def _named_axis(names: Sequence[str], **more: object) -> dict[str, object]:

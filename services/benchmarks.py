@@ -13,6 +13,7 @@ from core.assets import ASSETS
 from core.decision.matrix import DecisionMatrix, Direction
 from core.decision.matrix_table import TypedMatrix
 from core.errors import ChestrankError
+from core.evaluation.breakdown import label_doubts
 from core.evaluation.predictions import Predictions
 from core.evaluation.predictions_table import predictions_csv, read_predictions
 from core.evaluation.task import Task, TaskKind
@@ -69,6 +70,13 @@ class Benchmark:
         holder = self.typed.matrix if self.typed else self.predictions
         return holder.techniques if holder else ()
 
+    @property
+    def doubts(self) -> list[str]:
+        """What may have been misread or mistyped in its input."""
+        if predictions := self.predictions:
+            return label_doubts(predictions)
+        return list(self.typed.notes) if self.typed else []
+
     def recorded(self, criterion: str) -> dict[str, float]:
         """A figure that was measured during training, by technique."""
         return {name: own[criterion] for name, own in self.figures.items() if criterion in own}
@@ -90,7 +98,9 @@ def _benchmark(benchmark_id: str, details: dict[str, Any], file: Path) -> Benchm
             tuple(map(Direction, typed["directions"])),
             np.array(typed["values"]),
         )
-        return replace(found, typed=TypedMatrix(matrix, typed["weights"], (), ()))
+        return replace(
+            found, typed=TypedMatrix(matrix, typed["weights"], (), tuple(typed["notes"]))
+        )
     task = Task(kind, tuple(stored["labels"]), stored["positive"])
     return replace(found, task=task, settings=details["settings"], figures=details["figures"])
 
@@ -110,7 +120,11 @@ def store_run(run: Run) -> str:
 
 def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix) -> str:
     matrix = {key: getattr(typed.matrix, key) for key in ("techniques", "criteria", "directions")}
-    matrix |= {"values": typed.matrix.values.tolist(), "weights": typed.weights}
+    matrix |= {
+        "values": typed.matrix.values.tolist(),
+        "weights": typed.weights,
+        "notes": typed.notes,
+    }
     task = {"kind": kind}
     return _store(new_id(), {"name": name, "about": about, "task": task, "matrix": matrix})
 

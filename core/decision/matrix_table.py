@@ -98,8 +98,14 @@ def _doubts(matrix: DecisionMatrix) -> Iterator[str]:
         if name_key(name) in _SUMMARIES:
             yield f"The row {name!r} was ranked as a technique. Drop it if it is a summary."
     for name, column in zip(matrix.criteria, matrix.values.T, strict=True):
+        known = known_criterion(name)
+        if known and known.key == "auc" and name_key(name) != name_key(known.name):
+            yield (
+                f"{name!r} counts as balanced accuracy, which Albahri et al. call AUC. "
+                "If it is the area under the ROC curve, name it 'ROC AUC'."
+            )
         # Every known criterion on which larger is better is a rate.
-        is_rate = (known := known_criterion(name)) and known.direction is Direction.MAX
+        is_rate = known and known.direction is Direction.MAX
         if is_rate and column.max() > 10 and ((column > 0) & (column <= 1)).any():
             yield f"{name!r} seems to mix fractions with percentages. Check that it has one unit."
 
@@ -136,7 +142,7 @@ def _values(table: Table, criteria: Sequence[str]) -> Floats:
         more = f" and {len(empty) - _MOST_NAMED} more" if len(empty) > _MOST_NAMED else ""
         raise MissingCellsError(
             f"{table.name}: a value is missing in cell {listed}{more}. "
-            "Fill it in, or drop the technique or the criterion (--drop NAME).",
+            "Fill it in, or drop the technique or the criterion.",
             [(names[row], criterion) for row, criterion in empty],
         )
     return values

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +80,22 @@ def per_class(predictions: Predictions, technique: str, beta: float = 1.0) -> li
         tn = len(truth) - true - called + tp
         results.append(ClassResult(label, tp, true - tp, called - tp, tn, **known))
     return results
+
+
+def label_doubts(predictions: Predictions) -> list[str]:
+    """A vendor's own spelling of a label becomes a class, which changes everyone's averages."""
+    task, true = predictions.task, predictions.truth.any(0)
+    if task.kind is TaskKind.HIERARCHICAL:
+        true = true @ task.ancestry()
+    stray = predictions.calls.any(1) & ~true
+    if not stray.any():
+        return []
+    labels = ", ".join(map(repr, compress(task.labels, stray.any(0))))
+    callers = ", ".join(compress(predictions.techniques, stray.any(1)))
+    return [
+        f"Called by {callers}, but no case's truth: {labels}. Check the spelling, as such a call "
+        "is always wrong and its label counts in every technique's averages."
+    ]
 
 
 def per_source(predictions: Predictions, beta: float = 1.0) -> list[SourceResult]:

@@ -16,8 +16,7 @@ Measure = Callable[[Counts], Floats]
 """Gives resamples by techniques, with NaN for 0/0."""
 
 
-def label_scores(predictions: Predictions, technique: str, label: str) -> Floats:
-    """One technique's score for one label on every case."""
+def _given_scores(predictions: Predictions, technique: str, label: str) -> Floats:
     position = predictions.task.position(label)
     scores = np.full(len(predictions.cases), np.nan)
     if predictions.scores is not None:
@@ -25,6 +24,16 @@ def label_scores(predictions: Predictions, technique: str, label: str) -> Floats
         scores = own[:, position]
         if predictions.task.kind is TaskKind.BINARY and np.isnan(scores).all():
             scores = 1 - own[:, 1 - position]
+    return scores
+
+
+def has_scores(predictions: Predictions, technique: str, label: str) -> bool:
+    return not np.isnan(_given_scores(predictions, technique, label)).any()
+
+
+def label_scores(predictions: Predictions, technique: str, label: str) -> Floats:
+    """One technique's score for one label on every case."""
+    scores = _given_scores(predictions, technique, label)
     for case in predictions.cases[np.isnan(scores)]:
         raise ChestrankError(
             f"{technique!r} has no score for {label!r} on case {str(case)!r}. "

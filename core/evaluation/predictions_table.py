@@ -1,5 +1,6 @@
 """The predictions table: one row for each technique and case."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -115,14 +116,18 @@ def _task(table: Table, kind: TaskKind, positive: str | None, labels: Sequence[s
     # Only a multi-label truth may be blank: there it means no finding.
     truth = table.text("truth") if kind is TaskKind.MULTI_LABEL else table.filled("truth")
     columns = {"truth": truth, "prediction": table.text("prediction")}
+    seen = truth + columns["prediction"]
     try:
-        return build_task(kind, truth + columns["prediction"], labels, positive)
-    except LabelError as error:
-        for heading, texts in columns.items():
-            if error.text in texts:
-                raise table.error(texts.index(error.text), heading, str(error)) from None
-        raise
+        return build_task(kind, seen, labels, positive)
     except ChestrankError as error:
+        fault = error.text if isinstance(error, LabelError) else None
+        if fault is None and kind is TaskKind.BINARY and not labels:
+            uses = Counter(map(label_key, seen))
+            # Of three labels, the rarest is most likely the slip.
+            fault = min(seen, key=lambda text: uses[label_key(text)]) if len(uses) > 2 else None
+        for heading, texts in columns.items():
+            if fault is not None and fault in texts:
+                raise table.error(texts.index(fault), heading, str(error)) from None
         raise ChestrankError(f"{table.name}: {error}") from None
 
 

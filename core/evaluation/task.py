@@ -47,7 +47,7 @@ class Task:
             raise ChestrankError(f"There are {count} labels; the limit is {MAX_LABELS}.")
         if count < (1 if self.kind is TaskKind.MULTI_LABEL else 2):
             raise ChestrankError(
-                f"Too few labels for a {self.kind} task: {listed}. Declare them all with --label."
+                f"Too few labels for a {self.kind} task: {listed}. Add cases of another label."
             )
         if self.kind is TaskKind.BINARY:
             if count != 2:
@@ -57,10 +57,11 @@ class Task:
                 )
             if self.positive not in self.labels:
                 raise ChestrankError(
-                    f"A binary task needs its positive label. Give --positive one of {listed}."
+                    f"The positive label {self.positive!r} is not one of {listed}. "
+                    "Spell the labels alike everywhere."
                 )
         elif self.positive is not None:
-            raise ChestrankError(f"A {self.kind} task has no positive label. Leave out --positive.")
+            raise ChestrankError(f"A {self.kind} task has no positive label. Leave it out.")
         if self.kind is TaskKind.HIERARCHICAL:
             for node in self.labels:
                 if not set(_lineage(node)) <= set(self.labels):
@@ -75,7 +76,7 @@ class Task:
         if label_key(label) not in self._positions:
             raise LabelError(
                 f"the label {label!r} is not one of {_listed(self.labels)}. "
-                "Correct it, or declare every label with --label.",
+                "Correct it, or add it to the labels.",
                 label,
             )
         return self._positions[label_key(label)]

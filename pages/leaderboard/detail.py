@@ -7,6 +7,7 @@ from core.decision.sensitivity import over_v
 from core.evaluation.breakdown import confusion, mistakes
 from core.evaluation.catalogue import criterion_name
 from core.evaluation.curves import calibration_curve, roc_curve
+from core.evaluation.optional import has_scores
 from core.evaluation.predictions import Predictions
 from core.evaluation.task import TaskKind
 from pages import charts
@@ -49,19 +50,17 @@ def show_robustness(ranked: Standing) -> None:
 
 
 def show_curves(ranked: Standing, predictions: Predictions) -> None:
-    scores, task = predictions.scores, predictions.task
-    if scores is None:
+    task = predictions.task
+    if predictions.scores is None:
         st.info("Curves need scores, and these predictions hold only calls.")
         return
-    scored = [
-        name for name in ranked.order if np.isfinite(scores[predictions.position(name)]).any()
-    ]
     left, right = st.columns([1, 3])
     label = left.selectbox("Diagnosis", [task.positive] if task.positive else task.labels)
+    scored = [name for name in ranked.order if has_scores(predictions, name, label)]
     most = charts.MOST_HIGHLIGHTED
     chosen = right.multiselect("Highlight", scored, scored[:3], max_selections=most)
     if unscored := [name for name in ranked.order if name not in scored]:
-        st.caption(md(f"No scores, so no curves: {', '.join(unscored)}."))
+        st.caption(md(f"Scores are missing, so no curves: {', '.join(unscored)}."))
     roc, calibration = st.columns(2, gap="large")
     with roc, refusals_shown():
         st.subheader("ROC curve", anchor=False)

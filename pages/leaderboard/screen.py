@@ -26,7 +26,10 @@ def render() -> None:
         st.info(
             "You see this ranking once you have submitted your answers, so it cannot sway them."
         )
-        link_to("weigh", "Answer the questions")
+        if list_rounds(kind)[0].asks(account):
+            link_to("weigh", "Answer the questions")
+        else:
+            st.markdown("No round of this task is open to you. Ask the admin for a place in one.")
         return
     benchmarks = list_benchmarks(kind)
     if not benchmarks:

@@ -78,6 +78,8 @@ def _show_weights(found: Weighing) -> None:
     if found.weights is None:
         names = ", ".join(criterion.name for criterion in found.round.criteria)
         st.markdown(md(f"The criteria are {names}."))
+        if found.round.closed_at is None:
+            st.caption("To pick other criteria or experts, close this round and open the next.")
         return
     left, right = st.columns([2, 3], gap="large")
     with left:

@@ -9,14 +9,14 @@ from services.panel.weighing import Weighing
 
 
 def show_differences(found: Weighing) -> None:
-    if found.weights is None:
+    if (weights := found.weights) is None:
         return
-    criteria = sorted(found.round.criteria, key=lambda c: -(found.weights or {})[c.key])
+    criteria = sorted(found.round.criteria, key=lambda c: -round(weights[c.key], 6))
     st.subheader("Where experts differ", anchor=False)
     charts.spread_of_weights(
         [criterion.name for criterion in criteria],
         {name: [own[c.key] for c in criteria] for name, own in found.counted.items()},
-        [found.weights[criterion.key] for criterion in criteria],
+        [weights[criterion.key] for criterion in criteria],
     )
 
 

@@ -61,6 +61,9 @@ def ask(expert: Account, round_: Round, draft: Judgement, pair: Pair) -> None:
             offer("Equally", 1)
         with second:
             card(1)
+    if given:
+        keep = md(f"Keep: {said(*pair, given)}")
+        st.button(keep, icon=":material/check:", on_click=revisit, args=(round_, None))
     if number:
         _offer_back(round_, draft, pair_order(draft.criteria)[number - 1])
 

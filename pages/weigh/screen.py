@@ -11,15 +11,19 @@ from pages.text import md
 from pages.weigh.finish import show_answers, show_finish
 from pages.weigh.question import ask, next_pair
 from pages.widgets import begin, show
-from services.panel.ballots import own_ballot
+from services.panel.ballots import own_ballot, unfinished_task
 from services.panel.rounds import Round, list_rounds
 from services.sections import weights_section
 
 
 def render() -> None:
     st.html(ASSETS / "weigh.css")
+    expert = current_account()
+    # A phone that slept starts a new session, which must open where the expert left off.
+    if "task" not in st.session_state and (unfinished := unfinished_task(expert)):
+        st.session_state["task"] = unfinished
     kind = begin("Weigh criteria")
-    expert, round_ = current_account(), list_rounds(kind)[0]
+    round_ = list_rounds(kind)[0]
     ballot = own_ballot(expert, round_)
     so_far = provisional(ballot.draft, round_.method)
     main, side = st.columns([7, 3], gap="large")

@@ -45,12 +45,10 @@ def _by_expert(standing: Standing) -> Section:
 
 
 def _over_v(ranking: Ranking) -> Section:
-    rows = []
-    for first, run in groupby(sensitivity.over_v(ranking), _first):
-        values = dict.fromkeys(f"{other.v:g}" for other in run)
-        low, *rest = values
+    rows, each = [], {f"{other.v:g}": other for other in sensitivity.over_v(ranking)}
+    for first, (low, *rest) in groupby(each, lambda v: _first(each[v])):
         rows.append([" to ".join([low, *rest[-1:]]), first])
-    finding = "First place holds for every v." if len(rows) == 1 else "First place depends on v."
+    finding = f"First place {'depends on' if _upsets(ranking, each) else 'holds for every'} v."
     note = "At v = 0 a technique's weakest criterion decides; at v = 1 the sum of all does."
     return Section("The balance v", ["v", "First"], rows, finding, note)
 

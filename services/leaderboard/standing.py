@@ -39,7 +39,7 @@ class Choice:
 class Standing:
     """`asked` gives the round's criterion behind each column, if the panel's weights apply.
 
-    `typed` are the columns that were typed in. `notes` say what was left out of the ranking.
+    `typed` are the columns that were typed in. `notes` say what is doubtful or left out.
     """
 
     choice: Choice
@@ -83,6 +83,7 @@ def standing(actor: Account, choice: Choice) -> Standing:
         weights = {column: found.weights[key] for column, key in asked.items()}
         unasked = (criterion_name(column) for column in matrix.criteria if column not in asked)
         notes += [f"{name} does not count: the panel did not weigh it." for name in unasked]
+    notes += benchmark.doubts
     ranking = vikor(matrix, weights, choice.v)
     spread = uncertainty(ranking, resamples) if resamples else None
     return Standing(choice, benchmark, found, ranking, spread, asked, typed, source, tuple(notes))

@@ -53,6 +53,8 @@ def add_predictions(
     predictions, left_out = read_vendors(uploads, kind, positive, shared_only)
     _check_count(predictions.techniques)
     about = f"Uploaded predictions for {len(predictions.cases):,} cases."
+    if predictions.patient is None and predictions.group is None:
+        about += " They name no patients, so the intervals take each case for a different one."
     if left_out:
         about += f" Left out because some technique had not scored them: {left_out:,} more."
     return store_run(Run(name, about, predictions, {}, {}))

@@ -90,6 +90,16 @@ def _require_every_pair(judgement: Judgement) -> None:
         raise ChestrankError(f"Answer every pair first: {len(missing)} to go, such as {example}.")
 
 
+def unfinished_task(actor: Account) -> TaskKind | None:
+    """Where an expert has answers that are not submitted yet."""
+    for kind in TaskKind:
+        if (round_ := list_rounds(kind)[0]).asks(actor):
+            ballot = own_ballot(actor, round_)
+            if ballot.draft.answers and ballot.draft != ballot.submitted:
+                return kind
+    return None
+
+
 def may_see_results(actor: Account, kind: TaskKind) -> bool:
     """An expert who knew the ranking or colleagues' views could answer to suit them."""
     if actor.role is not Role.EXPERT:

@@ -40,6 +40,23 @@ def test_an_expert_on_a_phone_resumes_submits_and_reorders_the_leaderboard(site)
     site.screenshot(phone, "leaderboard-phone")
 
 
+def test_a_new_session_resumes_its_task_and_going_back_loses_no_answer(site):
+    phone = site.person(Role.EXPERT, viewport=PHONE)
+    choose(phone, "Task", "Multi-class")
+    answer_pairs(phone, "No favourite", 2)
+    expect(phone.get_by_text("2 of 28 answered")).to_be_visible()
+    phone.reload()
+    expect(phone.get_by_text("2 of 28 answered")).to_be_visible()
+    phone.get_by_role("button", name="Back").click()
+    keep = phone.get_by_role("button", name="Keep:")
+    expect(keep).to_contain_text("matter equally")
+    keep.scroll_into_view_if_needed()
+    site.screenshot(phone, "weigh-back")
+    keep.click()
+    expect(keep).to_have_count(0)
+    expect(phone.get_by_text("2 of 28 answered")).to_be_visible()
+
+
 def test_keys_answer_and_a_suggestion_mends_a_contradiction(site):
     page = site.person(Role.EXPERT)
     choose(page, "Task", "Multi-label")

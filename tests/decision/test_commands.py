@@ -39,7 +39,8 @@ def test_an_inconsistent_expert_is_read_back_alone_and_left_out_of_a_panel(chest
 def test_rank_prints_names_as_text_and_lists_unused_columns(chestrank, tmp_path):
     path = tmp_path / "matrix.csv"
     path.write_text("model,year,recall\n[bold]=1+1,2020,0.9\nB,2021,0.8\nC,2022,")
-    assert "cell C4 (C, recall)" in chestrank.error("rank", path)
+    refusal = chestrank.error("rank", path)
+    assert "cell C4 (C, recall)" in refusal and "--drop NAME" in refusal
     printed = chestrank("rank", path, "--drop", "C").stdout
     assert printed.startswith("[bold]=1+1 ranks first")
     assert "Unused columns: year" in printed

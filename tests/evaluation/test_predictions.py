@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from core.errors import ChestrankError
+from core.evaluation.breakdown import label_doubts
 from core.evaluation.criteria import decision_matrix
+from core.evaluation.optional import has_scores
 from core.evaluation.predictions import Provenance, predictions_from_texts
 from core.evaluation.predictions_table import predictions_csv, read_predictions
 from core.evaluation.task import Task, TaskKind, build_task
@@ -43,7 +45,7 @@ def test_order_of_rows_and_letter_case_change_nothing(rows):
         ("3,B,ill,ill,,1", "cell C7: case '3' has the truth 'ill' here but 'well' in row 4"),
         ("3,B,well,,,1", "cell D7: the label is empty"),
         ("3,B,well,ill|well,,1", "cell D7: .* several labels"),
-        ("3,B,well,wel,,1", "two labels, but there are 3: 'ill', 'wel', 'well'"),
+        ("3,B,well,wel,,1", "cell D7: .*two labels, but there are 3: 'ill', 'wel', 'well'"),
         ("3,B,well,ill,,high", "cell F7: 'high' is not a number"),
     ],
 )
@@ -52,10 +54,21 @@ def test_a_faulty_table_names_the_case_or_the_cell(last, message):
         read([*ROWS[:-1], last])
 
 
-@pytest.mark.parametrize("positive", [None, "covid"])
-def test_a_binary_task_needs_one_of_its_labels_as_positive(positive):
-    with pytest.raises(ChestrankError, match="--positive one of 'ill', 'well'"):
-        read(ROWS, positive)
+def test_a_binary_task_needs_one_of_its_labels_as_positive():
+    with pytest.raises(ChestrankError, match="'covid' is not one of 'ill', 'well'"):
+        read(ROWS, "covid")
+
+
+def test_a_technique_has_scores_only_if_every_case_has_one():
+    predictions = read([*ROWS[:-1], "3,B,well,ill,,"])
+    assert [has_scores(predictions, name, "well") for name in "AB"] == [True, False]
+
+
+def test_a_call_of_a_true_nodes_parent_is_no_doubt_but_a_misspelling_is():
+    truth, calls = ["Lung/Viral", "Normal"], {"A": ["Lung", "Normal"], "B": ["Lung/Virus", ""]}
+    task = build_task(TaskKind.HIERARCHICAL, [*truth, "Lung/Virus"])
+    [doubt] = label_doubts(predictions_from_texts(task, ["1", "2"], truth, calls))
+    assert doubt.startswith("Called by B, but no case's truth: 'Lung/Virus'.")
 
 
 def test_tasks_are_built_from_label_texts():
@@ -109,4 +122,5 @@ def test_score_prints_saves_and_ranks(chestrank, tmp_path):
     again = chestrank.json("rank", saved)["ranking"]
     assert [row["q"] for row in again] == [row["q"] for row in found["ranking"]]
     assert "Balanced accuracy" in chestrank(*command).stdout
+    assert "needs --positive LABEL" in chestrank.error(*command[:-2])
     assert "β is 0" in chestrank.error(*command, "--beta", 0)

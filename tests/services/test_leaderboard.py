@@ -12,7 +12,7 @@ from core.evaluation.task import TaskKind
 from core.upload import Upload
 from services.benchmarks import find_benchmark, list_benchmarks, remove_benchmark
 from services.leaderboard import uploads
-from services.leaderboard.exports import publish
+from services.leaderboard.exports import REPORT, export, publish
 from services.leaderboard.figures import type_in
 from services.leaderboard.results import criteria_section
 from services.leaderboard.robustness import robustness_sections
@@ -54,11 +54,12 @@ def test_a_criterion_without_figures_is_named_until_they_are_typed_in(admin):
     assert ranked.order[0] == "Clears all"
     assert ranked.notes[0].startswith("Price does not count: there is no figure for Clears all")
 
-    type_in(admin, choice.benchmark_id, "Price", {"Finds all": 100, "Clears all": 200})
+    type_in(admin, choice.benchmark_id, "Price", {"Finds all": 100, "Clears all": 1_250_000})
     ranked = standing(admin, choice)
     assert (ranked.order[0], ranked.notes) == ("Finds all", ())
     headings = criteria_section(ranked).header
     assert headings[1:] == ["ROC AUC", "Model size (MB) ↓", "Price (typed in) ↓"]
+    assert criteria_section(ranked).rows[1][-1].text == "1,250,000"
 
 
 def test_robustness_names_the_expert_who_would_choose_otherwise(admin):
@@ -119,6 +120,43 @@ def test_files_that_contradict_or_repeat_each_other_are_refused(admin):
     for second, message in (other, "'ACC-001' different truths"), (one, "appears 2 times"):
         with pytest.raises(ChestrankError, match=message):
             uploads.add_predictions(admin, "Synthetic", BINARY, [one, second], "ill")
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "message"),
+    [
+        (BINARY, b"ill", b"1", "positive label 'ill' is not one of '1', 'well'"),
+        (TaskKind.MULTI_CLASS, b"ill", b"well", "Too few labels"),
+    ],
+)
+def test_a_refused_upload_names_no_command_line_option(admin, kind, old, new, message):
+    file = Upload("B.csv", vendor_file("B", 5).data.replace(old, new))
+    with pytest.raises(ChestrankError, match=message) as refusal:
+        uploads.add_predictions(admin, "Synthetic", kind, [file], "ill" if kind is BINARY else None)
+    assert "--" not in str(refusal.value)
+
+
+def test_a_vendors_own_spelling_and_unnamed_patients_are_reported(admin):
+    rows = b"case,technique,truth,prediction\n1,A,a,a\n2,A,b,b\n1,B,a,alpha\n2,B,b,b"
+    added = uploads.add_predictions(admin, "Synthetic", TaskKind.MULTI_CLASS, [Upload("p", rows)])
+    ranked = standing(admin, Choice(added))
+    assert ranked.notes[0].startswith("Called by B, but no case's truth: 'alpha'.")
+    assert "name no patients" in ranked.benchmark.about
+
+
+def test_doubts_about_a_matrix_reach_the_report(admin):
+    typed = uploads.read_typed(BINARY, Upload("m.csv", b"name,Sens,AUC\nA,0.9,0.9\nB,80,0.8\n"))
+    report = export(admin, Choice(uploads.add_matrix(admin, "Synthetic", BINARY, typed)), REPORT)
+    assert b"mix fractions with percentages" in report
+    assert b"counts as balanced accuracy" in report
+
+
+def test_a_leader_that_is_only_tied_at_some_v_still_holds(admin):
+    typed = uploads.read_typed(BINARY, Upload("m.csv", b"name,Sens,Spec,PPV\nA,9,9,7\nB,8,8,8\n"))
+    ranked = standing(admin, Choice(uploads.add_matrix(admin, "Synthetic", BINARY, typed)))
+    over_v = robustness_sections(ranked)[1]
+    assert over_v.rows == [["0", "A, B"], ["0.05 to 1", "A"]]
+    assert over_v.finding == "First place holds for every v."
 
 
 def test_a_papers_table_ranks_as_the_reference_once_its_gaps_are_dropped(admin, data):
