@@ -19,13 +19,12 @@ _COMPLETION_TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Priorities:
-    """With pairs unanswered, `complete` is false and `cr` is the best that they allow."""
+    """With pairs unanswered, `cr` is the best that they allow."""
 
     weights: dict[str, float]
     method: Method
     lambda_max: float
     cr: float
-    complete: bool
 
     @property
     def acceptable(self) -> bool:
@@ -45,7 +44,7 @@ def ahp(judgement: Judgement, method: Method = Method.COLUMN_MEAN) -> Priorities
         index = _RANDOM_INDEX[min(count - 3, len(_RANDOM_INDEX) - 1)]
         cr = max(0.0, round((lambda_max - count) / (count - 1) / index, 13))
     shares = named_shares(judgement.criteria, weights)
-    return Priorities(shares, method, lambda_max, cr, not judgement.unanswered)
+    return Priorities(shares, method, lambda_max, cr)
 
 
 def completed(judgement: Judgement) -> Floats:

@@ -37,7 +37,7 @@ def conditions(ranking: Ranking) -> list[str]:
     if ranking.dq is not None:
         met = {True: "met", False: "not met"}
         lines += [
-            f"Acceptable advantage (a lead of {ranking.dq:.3g} in Q): "
+            f"Acceptable advantage (a lead in Q of at least {ranking.dq:.3g}): "
             f"{met[bool(ranking.advantage)]}.",
             f"Acceptable stability (also first on S or R): {met[bool(ranking.stability)]}.",
         ]

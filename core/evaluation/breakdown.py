@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from core.decision.matrix import DecisionMatrix
 from core.errors import ChestrankError
 from core.evaluation.criteria import decision_matrix
-from core.evaluation.formulas import retrieval, specificity
+from core.evaluation.formulas import ratio, specificity
 from core.evaluation.indicators import each_case_once, label_indicators, summed
 from core.evaluation.predictions import Predictions
 from core.evaluation.task import TaskKind
@@ -32,10 +31,8 @@ class ClassResult:
     tp: int
     fn: int
     fp: int
-    tn: int
     precision: float | None
     recall: float | None
-    f_score: float | None
     specificity: float | None
 
 
@@ -64,21 +61,24 @@ def confusion(predictions: Predictions, technique: str) -> Confusion:
     return Confusion(labels[:size], counts)
 
 
-def per_class(predictions: Predictions, technique: str, beta: float = 1.0) -> list[ClassResult]:
+def per_class(predictions: Predictions, technique: str) -> list[ClassResult]:
     """In a tree, a node also counts the cases of the nodes below it."""
     own = predictions.select(techniques=[technique])
     truth, calls = own.truth, own.calls
     if own.task.kind is TaskKind.HIERARCHICAL:
         truth, calls = truth @ own.task.ancestry(), calls @ own.task.ancestry()
     sums = summed(label_indicators(truth, calls), each_case_once(own))
-    rates = retrieval(sums, beta, np.nan) | {"specificity": specificity(sums, np.nan)}
+    rates = {
+        "precision": ratio(sums["hit"], sums["called"], np.nan),
+        "recall": ratio(sums["hit"], sums["true"], np.nan),
+        "specificity": specificity(sums, np.nan),
+    }
     results = []
     for column, label in enumerate(own.task.labels):
         tp, true, called = (int(sums[name][0, 0, column]) for name in ("hit", "true", "called"))
         found = {name: float(rate[0, 0, column]) for name, rate in rates.items()}
         known = {name: None if math.isnan(rate) else rate for name, rate in found.items()}
-        tn = len(truth) - true - called + tp
-        results.append(ClassResult(label, tp, true - tp, called - tp, tn, **known))
+        results.append(ClassResult(label, tp, true - tp, called - tp, **known))
     return results
 
 
@@ -87,11 +87,11 @@ def label_doubts(predictions: Predictions) -> list[str]:
     task, true = predictions.task, predictions.truth.any(0)
     if task.kind is TaskKind.HIERARCHICAL:
         true = true @ task.ancestry()
-    stray = predictions.calls.any(1) & ~true
-    if not stray.any():
+    rows, columns = np.nonzero(predictions.calls.any(1) & ~true)
+    if not len(rows):
         return []
-    labels = ", ".join(map(repr, compress(task.labels, stray.any(0))))
-    callers = ", ".join(compress(predictions.techniques, stray.any(1)))
+    labels = ", ".join(repr(task.labels[column]) for column in np.unique(columns))
+    callers = ", ".join(predictions.techniques[row] for row in np.unique(rows))
     return [
         f"Called by {callers}, but no case's truth: {labels}. Check the spelling, as such a call "
         "is always wrong and its label counts in every technique's averages."

@@ -13,9 +13,8 @@ from core.evaluation.predictions import Predictions
 
 @dataclass(frozen=True, eq=False)
 class RocCurve:
-    """A case is called at or above the threshold. The first point, at infinity, calls none."""
+    """A point for each distinct score, the highest first, after one that calls no case."""
 
-    thresholds: Floats
     false_positive_rate: Floats
     sensitivity: Floats
 
@@ -37,9 +36,9 @@ def roc_curve(predictions: Predictions, technique: str, label: str) -> RocCurve:
     truth = predictions.truth[:, predictions.task.position(label)]
     if truth.all() or not truth.any():
         raise ChestrankError(f"A ROC curve needs cases both with and without {label!r}.")
-    descending, step = np.unique(-label_scores(predictions, technique, label), return_inverse=True)
+    step = np.unique(-label_scores(predictions, technique, label), return_inverse=True)[1]
     false, true = (np.r_[0, np.bincount(step, side).cumsum()] for side in (~truth, truth))
-    return RocCurve(np.r_[np.inf, -descending], false / false[-1], true / true[-1])
+    return RocCurve(false / false[-1], true / true[-1])
 
 
 def calibration_curve(

@@ -37,7 +37,7 @@ def show_robustness(ranked: Standing) -> None:
     if not sections:
         st.info("With one technique, there is no first place to lose.")
         return
-    st.caption("These checks change the method, on the same patients. They do not measure chance.")
+    st.caption("These checks change the method, on the same figures. They do not measure chance.")
     left, right = st.columns(2, gap="large")
     with left:
         show(*sections[:3])
@@ -67,7 +67,7 @@ def show_curves(ranked: Standing, predictions: Predictions) -> None:
         rocs = {name: roc_curve(predictions, name, label) for name in scored}
         lines = {name: (own.false_positive_rate, own.sensitivity) for name, own in rocs.items()}
         charts.curves(lines, chosen, "False alarm rate", "Sensitivity", diagonal=True)
-        areas = ", ".join(f"{name} {rocs[name].area:.3f}" for name in chosen)
+        areas = ", ".join(f"{rocs[name].area:.3f} for {name}" for name in chosen)
         st.caption(md(f"Nearer the top left is better. Area under the curve: {areas or '–'}."))
     with calibration, refusals_shown():
         st.subheader("Calibration", anchor=False)

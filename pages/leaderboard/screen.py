@@ -62,7 +62,7 @@ def _show_verdict(ranked: Standing) -> None:
     with st.container(border=True, key="verdict"):
         st.subheader(md(ranked.verdict), anchor=False)
         best = ranked.ranking.unbeaten
-        settled = f"No weights can unseat {best}, as nothing beats it on any criterion."
+        settled = f"No weights can unseat {best} on these figures, as it trails on no criterion."
         st.markdown(md(f"{ranked.weights_source} {settled if best else ''}"))
         if ranked.benchmark.is_example:
             st.markdown(f":orange[:material/science: {EXAMPLE_WARNING}]")
@@ -90,7 +90,8 @@ def _show_detail(account: Account, ranked: Standing) -> None:
     if predictions := ranked.benchmark.predictions:
         tabs["Errors"] = partial(detail.show_errors, ranked, predictions)
         tabs["Curves"] = partial(detail.show_curves, ranked, predictions)
-    tabs["Experts"] = partial(show_colleagues, ranked.weighing)
+    if ranked.asked or not ranked.weighing.weights:
+        tabs["Experts"] = partial(show_colleagues, ranked.weighing)
     tabs["Validation"] = partial(sign_off.show_validation, account, ranked)
     tabs["Export"] = partial(sign_off.show_export, account, ranked)
     show_tabs("detail", tabs)

@@ -63,7 +63,7 @@ def ask(expert: Account, round_: Round, draft: Judgement, pair: Pair) -> None:
             card(1)
     if given:
         keep = md(f"Keep: {said(*pair, given)}")
-        st.button(keep, icon=":material/check:", on_click=revisit, args=(round_, None))
+        st.button(keep, icon=":material/check:", on_click=revisit, args=(round_, None), wrap=True)
     if number:
         _offer_back(round_, draft, pair_order(draft.criteria)[number - 1])
 

@@ -24,10 +24,16 @@ def source_section(predictions: Predictions, technique: str, beta: float) -> Sec
     rows: list[list[Cell]] = []
     for own in found:
         values = own.matrix.by_technique()[technique].items()
+        gaps = {key for _, key in own.matrix.undefined}
+        if "recall_macro" in gaps:
+            # A diagnosis that the source lacks would count as a predictive value of 0.
+            gaps.add("precision_macro")
         # A multi-label 0/0 is a correct report of no finding, not a gap.
-        gaps = () if predictions.task.kind is TaskKind.MULTI_LABEL else own.matrix.undefined
-        known = (None if (technique, key) in gaps else v for key, v in values)
+        is_multi_label = predictions.task.kind is TaskKind.MULTI_LABEL
+        known = (v if is_multi_label or key not in gaps else None for key, v in values)
         rows.append([own.source or "Not named", own.cases, *known])
     header = ["Source", "Cases", *map(criterion_name, found[0].matrix.criteria)]
-    note = "A dash marks a figure that the source cannot give, as it lacks a diagnosis."
+    note = (
+        "A dash marks a figure that needs a diagnosis which the source, or the calls on it, lack."
+    )
     return Section(title, header, rows, note=note * any(None in row for row in rows))

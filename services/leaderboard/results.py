@@ -56,8 +56,10 @@ def criteria_section(standing: Standing) -> Section:
         [name, *(figure(row, column) for column in range(len(header)))]
         for row, name in zip(standing.ranking.order, standing.order, strict=True)
     ]
+    positive = standing.benchmark.task and standing.benchmark.task.positive
     note = (
-        "Each measured figure has its 95% interval under it. " * bool(spread)
+        f"A positive case is one of {positive!r}. " * bool(positive)
+        + "Each measured figure has its 95% interval under it. " * bool(spread)
         + "↓ Lower is better. " * ("min" in matrix.directions)
         + "* The formula met 0/0, so the value rests on a convention." * bool(matrix.undefined)
     )

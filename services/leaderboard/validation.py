@@ -82,8 +82,7 @@ def objective_section(standing: Standing) -> Section:
         if found.passed
         else "Not passed: the groups' shortfalls do not grow down the ranking."
     )
-    note = (
-        "The same shortfalls made the ranking, so even pure chance usually passes. "
-        "The chance of being first is the better guide."
-    )
+    note = "The same shortfalls made the ranking, so even pure chance usually passes."
+    if standing.uncertainty:
+        note += " The chance of being first is the better guide."
     return Section(title, ["Group", "Techniques", "Mean shortfall", "SD"], rows, finding, note)

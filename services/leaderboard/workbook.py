@@ -121,9 +121,13 @@ def _xlsx(sheets: dict[str, Iterable[Sequence[object]]]) -> bytes:
     def cell(value: object, is_heading: bool) -> object:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        text.data_type = "s"  # or else a name such as =1+1 would be a formula
-        if is_heading or isinstance(value, _Heading):
+        is_heading = is_heading or isinstance(value, _Heading)
+        legal: str = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
+        if not (is_heading or legal.startswith(("=", "#"))):
+            return legal
+        text = WriteOnlyCell(sheet, legal)
+        text.data_type = "s"  # or else =1+1 would be a formula, and #N/A an error
+        if is_heading:
             text.font = bold
         return text
 

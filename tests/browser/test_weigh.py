@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from core.evaluation.task import TaskKind
 from services.accounts import find_admin
 from services.panel.rounds import list_rounds
-from services.panel.weighing import weighing
+from services.panel.weighing import close_round, weighing
 from services.roles import Role
 from tests.browser.questionnaire import answer_pairs, choose, ranked
 from tests.browser.site import PHONE, go
@@ -38,11 +38,13 @@ def test_an_expert_on_a_phone_resumes_submits_and_reorders_the_leaderboard(site)
     expect(ranked(phone)).to_have_text(["Finds all", "Clears all"])
     expect(phone.get_by_text("Weights come from 1 expert")).to_be_visible()
     site.screenshot(phone, "leaderboard-phone")
+    expect(phone.get_by_role("columnheader", name="Q", exact=True)).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_new_session_resumes_its_task_and_going_back_loses_no_answer(site):
     phone = site.person(Role.EXPERT, viewport=PHONE)
     choose(phone, "Task", "Multi-class")
+    expect(phone.get_by_text("0 of 28 answered")).to_be_visible()
     answer_pairs(phone, "No favourite", 2)
     expect(phone.get_by_text("2 of 28 answered")).to_be_visible()
     phone.reload()
@@ -55,6 +57,14 @@ def test_a_new_session_resumes_its_task_and_going_back_loses_no_answer(site):
     keep.click()
     expect(keep).to_have_count(0)
     expect(phone.get_by_text("2 of 28 answered")).to_be_visible()
+
+
+def test_an_expert_who_missed_the_round_is_not_sent_to_its_questions(site):
+    page = site.person(Role.EXPERT)
+    close_round(find_admin(), list_rounds(TaskKind.BINARY)[0].id)
+    go(page, "Leaderboard")
+    expect(page.get_by_text("No round of this task is open to you")).to_be_visible()
+    expect(ranked(page)).to_have_count(0)
 
 
 def test_keys_answer_and_a_suggestion_mends_a_contradiction(site):

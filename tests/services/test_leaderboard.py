@@ -12,6 +12,7 @@ from core.evaluation.task import TaskKind
 from core.upload import Upload
 from services.benchmarks import find_benchmark, list_benchmarks, remove_benchmark
 from services.leaderboard import uploads
+from services.leaderboard.errors import source_section
 from services.leaderboard.exports import REPORT, export, publish
 from services.leaderboard.figures import type_in
 from services.leaderboard.results import criteria_section
@@ -60,6 +61,7 @@ def test_a_criterion_without_figures_is_named_until_they_are_typed_in(admin):
     headings = criteria_section(ranked).header
     assert headings[1:] == ["ROC AUC", "Model size (MB) ↓", "Price (typed in) ↓"]
     assert criteria_section(ranked).rows[1][-1].text == "1,250,000"
+    assert criteria_section(ranked).note.startswith("A positive case is one of 'ill'.")
 
 
 def test_robustness_names_the_expert_who_would_choose_otherwise(admin):
@@ -142,6 +144,15 @@ def test_a_vendors_own_spelling_and_unnamed_patients_are_reported(admin):
     ranked = standing(admin, Choice(added))
     assert ranked.notes[0].startswith("Called by B, but no case's truth: 'alpha'.")
     assert "name no patients" in ranked.benchmark.about
+
+
+def test_a_source_that_lacks_a_diagnosis_gives_no_average_over_diagnoses():
+    rows = b"case,technique,truth,prediction,source\n1,A,a,a,X\n2,A,a,b,X\n3,A,a,a,Y\n4,A,b,b,Y"
+    predictions = read_predictions(Upload("p", rows), TaskKind.MULTI_CLASS)
+    assert source_section(predictions, "A", 1).rows == [
+        ["X", 2, 0.5, 0.5, 0.5, 0.5, 0.5, None, None, None],
+        ["Y", 2, 1, 0, 1, 1, 1, 1, 1, 1],
+    ]
 
 
 def test_doubts_about_a_matrix_reach_the_report(admin):
