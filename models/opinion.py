@@ -15,3 +15,4 @@ class Opinion:
 
     scores: dict[str, float]
     heat_czyx: NDArray[np.uint8]
+    is_chest_film: bool = True  # as far as this model can tell

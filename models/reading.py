@@ -1,6 +1,5 @@
 """One model's reading of one scan. Torch loads only once a scan gets as far as a network."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -11,10 +10,11 @@ from numpy.typing import NDArray
 from core.assets import ASSETS
 from core.imaging.scan import Scan
 from models.card import SHIPPED_XRAY_MODEL, ModelCard
-from models.film import FILM_SIDE, Films, prepare_film
-from models.opinion import LEAST_PROBABILITY_FOR_A_CALL, Opinion
+from models.film import FILM_SIDE, prepare_film
+from models.opinion import LEAST_PROBABILITY_FOR_A_CALL
 
 if TYPE_CHECKING:
+    from models.transfer import TransferModel
     from models.xray.model import XrayModel
 
 # A picture, or a secondary capture (OT), may be a radiograph. Its pixels decide.
@@ -43,6 +43,11 @@ class Reading:
         return self.ranked[0]
 
 
+def percent(probability: float) -> str:
+    """Rounding never shows certainty."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def _objection_from_header(scan: Scan) -> str | None:
     part, view = scan.tags.get("BodyPartExamined", ""), scan.tags.get("ViewPosition", "")
     if scan.modality not in _XRAY_MODALITIES:
@@ -66,24 +71,35 @@ def _shipped() -> "XrayModel":
 
 
 @lru_cache(maxsize=8)
-def _reader(card: ModelCard) -> Callable[[Films], Opinion]:
+def _kept(card: ModelCard) -> "TransferModel":
     from models.transfer import TransferModel
 
-    return _shipped().read if card.family == "xray" else TransferModel(card).read
+    return TransferModel(card)
 
 
 def load_shipped_model() -> None:
     _shipped().read(np.zeros((FILM_SIDE, FILM_SIDE), np.uint8))
 
 
+def _refusal(card: ModelCard, objection: str) -> Reading:
+    return Reading(card.name, reason=f"The model reads frontal chest X-rays, and {objection}.")
+
+
+def refusal_by_header(card: ModelCard, scan: Scan) -> Reading | None:
+    objection = _objection_from_header(scan)
+    return _refusal(card, objection) if objection else None
+
+
 def read_with(card: ModelCard, scan: Scan) -> Reading:
     """It reads the stored values, so no display window can change a prediction."""
-    objection = _objection_from_header(scan)
-    if not objection and not _shipped().is_chest_film(film := prepare_film(scan.pixels_zyx[0])):
-        objection = "this image does not look like one, upright and with white bones"
-    if objection:
-        return Reading(card.name, reason=f"The model reads frontal chest X-rays, and {objection}.")
-    opinion = _reader(card)(film)
+    if refusal := refusal_by_header(card, scan):
+        return refusal
+    film = prepare_film(scan.pixels_zyx[0])
+    opinion = _shipped().read(film)
+    if not opinion.is_chest_film:
+        return _refusal(card, "this image does not look like one: whole, upright, with white bones")
+    if card.family == "transfer":
+        opinion = _kept(card).read(film)
     reading = Reading(card.name, opinion.scores, heat_czyx=opinion.heat_czyx)
     if reading.scores[reading.likeliest] >= LEAST_PROBABILITY_FOR_A_CALL:
         return replace(reading, call=reading.likeliest)

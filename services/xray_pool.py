@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from PIL import Image
 from core.cohorts.cohort import Case
 from core.cohorts.manifest import read_cohort
 from core.cohorts.split import split
+from core.imaging.intake import read_scan
+from core.imaging.window import apply_window, windows_for
 from core.tables.read import read_table
-from models.film import FILM_SIDE
+from models.film import FILM_SIDE, Films, prepare_film
 from models.xray.pool import Pool
 from services.films import hash_films, read_films
 
@@ -59,7 +62,19 @@ def pooled_cases(xray: Path) -> list[Case]:
     return [first for first, *rest in copies.values() if all(c.label == first.label for c in rest)]
 
 
+def _reformats(volume: Case) -> Iterator[Films]:
+    """Coronal and sagittal cuts, head up, in each window on offer."""
+    scan = read_scan(volume.image)
+    for window in windows_for(scan):
+        grey = apply_window(scan.pixels_zyx[::-1], window)
+        for axis, places in ((1, np.linspace(0.3, 0.75, 10)), (2, (0.3, 0.7))):
+            cuts = np.moveaxis(grey, axis, 0)
+            yield from (prepare_film(cuts[int(at * len(cuts))]) for at in places)
+
+
 def build_pool(data: Path) -> Pool:
+    volumes = read_cohort(data / "ct" / "volumes")
+    unseen = sorted({volume.patient for volume in volumes})[1::3]
     cases = pooled_cases(data / "xray")
     films = read_films(cases)
     by_source = [replace(case, label=f"{case.source} {case.label}") for case in cases]
@@ -76,6 +91,12 @@ def build_pool(data: Path) -> Pool:
         has_mask=np.array([mask.exists() for mask in masks]),
         lung_masks=np.array([Image.open(m).convert("L").resize(side) for m in masks if m.exists()]),
         ct_slices=read_films(read_cohort(data / "ct" / "slices")[::_EVERY_NTH_CT_SLICE]),
+        ct_reformats=np.array(
+            [f for v in volumes if v.patient not in unseen for f in _reformats(v)]
+        ),
+        unseen_ct_reformats=np.array(
+            [f for v in volumes if v.patient in unseen for f in _reformats(v)]
+        ),
     )
 
 

@@ -39,7 +39,7 @@ def random_views(like: Tensor, span: tuple[float, float], shift: float, degrees:
     return torch.stack([torch.stack(row, 1) for row in rows], 1)
 
 
-def _blur(images: Tensor, side: int) -> Tensor:
+def blur(images: Tensor, side: int) -> Tensor:
     small = functional.interpolate(images, side, mode="bilinear", antialias=True)
     return functional.interpolate(small, images.shape[2:], mode="bilinear")
 
@@ -49,6 +49,6 @@ def another_scanner(images: Tensor) -> Tensor:
     x = images.clamp(0, 1) ** uniform(images, -0.7, 0.7).exp()
     x = x + uniform(x, -0.12, 0.12) * (2 * math.pi * x).sin()
     for side, least, most in ((12, -0.3, 0.9), (48, -0.3, 0.7), (128, -1.0, 0.8)):
-        x = x + uniform(x, least, most) * (x - _blur(x, side))
+        x = x + uniform(x, least, most) * (x - blur(x, side))
     x = x + uniform(x, 0, 0.04) * smooth_noise(x, 3)
     return (x + uniform(x, -0.01, 0.025).relu() * torch.randn_like(x)).clamp(0, 1)

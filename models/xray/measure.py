@@ -43,9 +43,9 @@ def write_figures(model: XrayModel, pool: Pool, folder: Path) -> None:
     truth = (pool.label[:, None] == LABELS).astype(float)
     test, outside = pool.partition == "test", pool.partition == "outside"
     films, scores, scored = pool.films[test | outside], np.zeros_like(truth), np.zeros_like(test)
-    scores[test | outside] = in_batches(model, films, model.device).softmax(1).cpu()
-    accepted = in_batches(lambda x: model.find_chest(unit_range(x))[1], films, model.device)
-    scored[test | outside] = accepted.cpu()
+    answers = in_batches(model, films, model.device).cpu()
+    scores[test | outside], scored[test | outside] = answers[:, :-1].softmax(1), answers[:, -1]
+    mistaken = in_batches(model, pool.unseen_ct_reformats, model.device)[:, -1]
 
     def counts(chosen: NDArray[np.bool_]) -> NDArray[np.int_]:
         return np.array(count_calls(truth[chosen], (scores * scored[:, None])[chosen]))
@@ -83,6 +83,7 @@ def write_figures(model: XrayModel, pool: Pool, folder: Path) -> None:
         ("ROC AUC, COVID-19, outside hospital", f"{outside_auc:.3f}"),
         ("Test films taken for chest films", f"{scored[test].sum()} of {test.sum()}"),
         ("Outside films taken for chest films", f"{scored[outside].sum()} of {outside.sum()}"),
+        ("Unseen CT reformats taken for chest films", f"{mistaken.sum():.0f} of {len(mistaken)}"),
         (f"Dice of the lung outline, {outlined} unseen films", f"{dice:.3f}"),
     ]
     partitions = ("train", "validation", "test", "outside")

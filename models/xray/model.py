@@ -1,5 +1,6 @@
 """The shipped X-ray model: find the chest, cut it out, classify it and explain."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import timm
@@ -34,6 +35,7 @@ class XrayModel(nn.Module):
             drop_path_rate=0.2,
         )
         self.output = nn.Linear(1280, len(LABELS))
+        self.second_look = nn.Linear(1280, 1)
         self.head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.3))
 
     @property
@@ -44,31 +46,34 @@ class XrayModel(nn.Module):
         logits: Tensor = self.output(self.head(features))
         return logits
 
+    def answer(self, features: Tensor) -> Tensor:
+        """The classes' logits, then that of being a whole radiograph and no lookalike."""
+        return torch.cat([self.classify(features), self.second_look(self.head(features))], 1)
+
     def find_chest(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Each image's chest field, and whether it is a chest film at all."""
+        """Each image's chest field, and whether it has the shape of a chest film at all."""
         lungs, chest = self.finder(images)
         lung_share = (lungs > 0).float().mean((1, 2, 3))
         return chest_field(lungs), (chest > 0) & (lung_share > _LEAST_LUNG_SHARE)
 
-    def forward(self, films_nyx: Tensor) -> Tensor:
-        images = unit_range(films_nyx)
-        fields, _ = self.find_chest(images)
-        return self.classify(self.trunk(cut_out(images, fields, bounding_view(fields))))
+    def features(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        fields, has_chest = self.find_chest(images)
+        return self.trunk(cut_out(images, fields, bounding_view(fields))), has_chest
 
-    @torch.no_grad()
-    def is_chest_film(self, film_yx: Films) -> bool:
-        return bool(self.find_chest(self._image(film_yx))[1])
+    def forward(self, films_nyx: Tensor) -> Tensor:
+        """The classes' logits, then 1 for a chest film and 0 for anything else."""
+        features, has_chest = self.features(unit_range(films_nyx))
+        logits = self.answer(features)
+        return torch.column_stack([logits[:, :-1], has_chest & (logits[:, -1] > 0)])
 
     @torch.no_grad()
     def read(self, film_yx: Films) -> Opinion:
-        image = self._image(film_yx)
-        field, _ = self.find_chest(image)
+        image = unit_range(torch.tensor(film_yx[None], device=self.device))
+        field, has_chest = self.find_chest(image)
         view = bounding_view(field)
-        logits, maps = grad_cam(self.trunk, self.classify, cut_out(image, field, view)[0])
-        return as_opinion(LABELS, logits, paste_back(maps, field, view))
-
-    def _image(self, film_yx: Films) -> Tensor:
-        return unit_range(torch.tensor(film_yx[None], device=self.device))
+        logits, maps = grad_cam(self.trunk, self.answer, cut_out(image, field, view)[0])
+        opinion = as_opinion(LABELS, logits[:-1], paste_back(maps[:-1], field, view))
+        return replace(opinion, is_chest_film=bool(has_chest & (logits[-1] > 0)))
 
     def save(self, folder: Path) -> None:
         """Half precision halves the file. Variances stay whole, as they can leave its range."""

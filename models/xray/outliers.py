@@ -49,6 +49,15 @@ def _negative(films: Tensor) -> Tensor:
     return 1 - films
 
 
+def halves(films: Tensor) -> Tensor:
+    """The upper, lower, left or right part of each film."""
+    views = torch.eye(3, device=films.device).repeat(len(films), 1, 1)
+    for number, view in enumerate(views):
+        axis, side, span = number % 2, number // 2 % 2 * 2 - 1, 0.35 + 0.15 * float(torch.rand(()))
+        view[axis, axis], view[axis, 2] = span, side * (1 - span)
+    return stretch(warp(films, views))
+
+
 def outliers(films: Tensor) -> Tensor:
     """One outlier for each film, of all kinds in equal shares."""
     kinds = (_clouds, _collage, _close_up, _other_body_part, _jigsaw, _turned, _negative)

@@ -20,7 +20,9 @@ class Pool:
     partition: NDArray[np.str_]
     has_mask: NDArray[np.bool_]
     lung_masks: Films  # one for each film that has one
-    ct_slices: Films  # examples of what to refuse
+    ct_slices: Films  # these and the next are examples of what to refuse
+    ct_reformats: Films
+    unseen_ct_reformats: Films  # of other patients, for measuring
 
     def save(self, path: Path) -> None:
         np.savez(path, **vars(self))

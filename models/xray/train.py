@@ -7,16 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 from rich.progress import track
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional
 
 from models.calibration import fit_temperature
+from models.film import Films
 from models.network import in_batches, placed, unit_range
-from models.xray.augment import another_scanner, random_views
+from models.xray.augment import another_scanner, blur, random_views
 from models.xray.field import bounding_view, cut_out, warp
 from models.xray.measure import write_figures
 from models.xray.model import LABELS, XrayModel, load
-from models.xray.outliers import outliers
+from models.xray.outliers import halves, outliers
 from models.xray.pool import Pool, load_pool
 
 SEED = 0
@@ -101,10 +103,38 @@ def train_classifier(model: XrayModel, pool: Pool, steps: int) -> None:
     _optimise(nn.ModuleList([model.trunk, model.head, model.output]), loss, steps, rate=1e-3)
 
 
+def train_second_look(model: XrayModel, pool: Pool) -> None:
+    """A coronal CT or half a film can pass the finder, so the trunk's features get a say too."""
+    torch.manual_seed(SEED)
+    films = pool.films[pool.partition == "train"]
+
+    def describe(images: Films, change: Callable[[Tensor], Tensor]) -> Tensor:
+        def step(batch: Tensor) -> Tensor:
+            pooled: Tensor = model.head(model.features(change(unit_range(batch)))[0])
+            return pooled
+
+        return in_batches(step, images, model.device).cpu()
+
+    def coarse(images: Tensor) -> Tensor:
+        """As blurred as the CT volumes, or blur alone would mark a CT."""
+        return blur(another_scanner(images), 96)
+
+    genuine = [describe(films[::3], torch.clone), describe(films[1::6], coarse)]
+    lookalikes = [
+        describe(pool.ct_reformats, torch.clone),
+        describe(pool.ct_reformats, another_scanner),
+        describe(films[2::12], halves),
+    ]
+    answers = np.repeat([1, 0], [sum(map(len, genuine)), sum(map(len, lookalikes))])
+    fitted = LogisticRegression(max_iter=2000).fit(torch.cat(genuine + lookalikes), answers)
+    weights = {"weight": torch.tensor(fitted.coef_), "bias": torch.tensor(fitted.intercept_)}
+    model.second_look.load_state_dict(weights)
+
+
 def calibrate(model: XrayModel, pool: Pool) -> None:
     """The temperature is folded into the last layer."""
     validation = pool.partition == "validation"
-    logits = in_batches(model, pool.films[validation], model.device).cpu().numpy()
+    logits = in_batches(model, pool.films[validation], model.device)[:, :-1].cpu().numpy()
     temperature = fit_temperature(logits, pool.label[validation, None] == LABELS)
     for parameter in model.output.parameters():
         parameter.data /= temperature
@@ -116,6 +146,7 @@ def train(pool: Pool, folder: Path) -> None:
     train_finder(model, pool, FINDER_STEPS)
     train_classifier(model, pool, CLASSIFIER_STEPS)
     calibrate(model, pool)
+    train_second_look(model, pool)
     folder.mkdir(parents=True, exist_ok=True)
     model.save(folder)
     write_figures(load(folder), pool, folder)

@@ -35,7 +35,7 @@ def test_captum_agrees_on_the_shipped_model_and_a_real_film():
     reference = captum_maps(model.trunk, model.classify, inputs, 4)
     assert reference.max() > 0
     torch.testing.assert_close(maps / reference.max(), reference / reference.max())
-    torch.testing.assert_close(logits, model(torch.tensor(film[None]))[0])
+    torch.testing.assert_close(logits, model(torch.tensor(film[None]))[0, :-1])
 
 
 @pytest.mark.parametrize(

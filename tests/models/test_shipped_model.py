@@ -1,3 +1,4 @@
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.datasets import load_sample_images
 
 from core.imaging.intake import read_scan, read_scans
 from core.imaging.scan import Scan
+from core.imaging.window import CT_PRESETS, apply_window
 from core.tables.read import read_table
 from models.card import WEIGHTS_FILE, count_calls, hash_weights
 from models.reading import read_with
@@ -102,6 +104,20 @@ def test_chest_ct_slices_saved_as_pictures_get_no_scores(card, data):
     assert [read_with(card, read_scan(file)).scores for file in files] == [{}] * 154
 
 
+def test_coronal_ct_of_unseen_patients_gets_no_scores(card, data):
+    for file in sorted((data / "ct" / "series").glob("*.zip")):
+        volume = read_scan(file).pixels_zyx[::-1]
+        for row, window in product((200, 250, 300), CT_PRESETS):
+            picture = Image.fromarray(apply_window(volume[:, row], window)).resize((512, 512))
+            assert not read_with(card, bare(picture)).scores
+
+
+def test_half_a_film_gets_no_scores(card):
+    film = read_scans([sample_upload()]).found[0].scan.pixels_zyx[0]
+    for half in (film[1000:], film[:700], film[:, :900], film[:, 950:]):
+        assert not read_with(card, bare(half)).scores
+
+
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
@@ -126,7 +142,7 @@ def test_read_answers_in_the_order_of_its_paths(chestrank, tmp_path):
     assert "is CT" in second["reason"]
     assert "research use, not diagnosis" in result["notice"]
     picture = np.asarray(Image.open(tmp_path / "out" / "overlay-3.png"))
-    assert picture.shape == (1024, 964, 3)
+    assert picture.shape == (1024 + 82, 964, 3)
     assert np.ptp(picture, axis=2).max() > 50
 
 
