@@ -8,13 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.cohorts.cohort import relabel
 from core.cohorts.manifest import cohort_name, read_cohort
-from core.cohorts.split import SHARES, split
+from core.cohorts.split import SHARES, Cohort, split
 from core.errors import ChestrankError
 from core.evaluation.predictions import Predictions, Provenance
-from core.evaluation.task import TaskKind, build_task
+from core.evaluation.task import Task, TaskKind, build_task
 from models.catalogue import all_techniques, technique_named
 from models.job import Job, Outcome, run_job
 from models.technique import Advance
@@ -54,8 +55,29 @@ class Plan:
         return folder
 
 
+def _require_each_class(task: Task, test_truth: NDArray[np.bool_]) -> None:
+    untested = np.array(task.labels)[~test_truth.any(0)]
+    if len(untested) and task.kind in (TaskKind.BINARY, TaskKind.MULTI_CLASS):
+        raise ChestrankError(
+            f"No test case has the label {', '.join(untested)}, so it cannot be scored. "
+            "Add patients, merge it with --map, or name the other labels with --label."
+        )
+
+
+def _describe(cohort: Cohort, task: Task, test_truth: NDArray[np.bool_], seed: int) -> str:
+    known = sum(bool(case.patient or case.group) for case in cohort.cases)
+    sizes = ", ".join(f"{cohort.partitions.count(p):,} {p}" for p in SHARES)
+    counts = ", ".join(f"{x} {n:,}" for x, n in zip(task.labels, test_truth.sum(0), strict=True))
+    about = f"Images split by {'patient group' if known else 'image'} with seed {seed}: {sizes}. "
+    if unknown := len(cohort.cases) - known:
+        about += f"{unknown:,} name no patient, so a patient may be on both sides. "
+    return f"{about}Test cases: {counts}."
+
+
 def run_benchmark(plan: Plan, progress: Progress) -> Run:
-    chosen = map(technique_named, plan.techniques) if plan.techniques else all_techniques()
+    chosen = [*map(technique_named, plan.techniques)] or all_techniques()
+    if plan.keep_as and not any(technique.backbone for technique in chosen):
+        raise ChestrankError("--keep keeps CNNs, and none is among these techniques.")
     folders = {technique.name: plan.keep_in(technique.name) for technique in chosen}
     names = [cohort_name(path) for path in plan.cohorts]
     if len(set(names)) < len(names):
@@ -68,6 +90,9 @@ def run_benchmark(plan: Plan, progress: Progress) -> Run:
     films = read_films(cases, progress("Reading images", len(cases)))
     hashes = hash_films(films)
     cohort = split(cases, hashes, plan.seed)
+    test = np.equal(cohort.partitions, "test")
+    truth = task.encode(labels)[test]
+    _require_each_class(task, truth)
     outcomes: dict[str, Outcome] = {}
     with TemporaryDirectory() as scratch:
         np.save(films_file := Path(scratch, "films.npy"), films)
@@ -78,14 +103,13 @@ def run_benchmark(plan: Plan, progress: Progress) -> Run:
             outcomes[name] = run_job(job, advance)
             advance(1)
 
-    test = np.equal(cohort.partitions, "test")
     content = b"".join(hashes) + repr((task.decode(task.encode(labels)), cohort.groups)).encode()
     sources = np.array([case.source for case in cases])[test]
     predictions = Predictions(
         task,
         cases=np.array([case.id for case in cases])[test],
         techniques=tuple(outcomes),
-        truth=task.encode(labels)[test],
+        truth=truth,
         calls=np.array([outcome.calls for outcome in outcomes.values()]),
         scores=np.array([outcome.scores for outcome in outcomes.values()]),
         group=np.array(cohort.groups).astype(str)[test],
@@ -96,10 +120,9 @@ def run_benchmark(plan: Plan, progress: Progress) -> Run:
             {name: outcome.model_hash for name, outcome in outcomes.items()},
         ),
     )
-    sizes = ", ".join(f"{cohort.partitions.count(p):,} {p}" for p in SHARES)
     return Run(
         name=" + ".join(names),
-        about=f"Images split by patient group with seed {plan.seed}: {sizes}.",
+        about=_describe(cohort, task, truth, plan.seed),
         predictions=predictions,
         settings={name: outcome.settings for name, outcome in outcomes.items()},
         figures={name: outcome.figures for name, outcome in outcomes.items()},

@@ -59,6 +59,9 @@ def split(cases: Sequence[Case], image_hashes: Sequence[Hashable], seed: int) ->
     """
     groups = join_groups(cases, image_hashes)
     given = {case.partition for case in cases}
+    for needed in ("train", "test"):
+        if not given & {needed, ""}:
+            raise ChestrankError(f"Every case has a partition, but none has {needed}. Mark some.")
     members: dict[int, list[Case]] = defaultdict(list)
     for group, case in zip(groups, cases, strict=True):
         members[group].append(case)

@@ -100,3 +100,29 @@ def test_class_folders_pass_over_desktop_files(tmp_path):
         ("a", "1.png"),
         ("b", "2.png"),
     ]
+
+
+@pytest.mark.parametrize("heading", ["patient_id", "Patient ID", "PatientID", "subject", "MRN"])
+def test_other_spellings_of_patient_and_partition_count(tmp_path, heading):
+    (tmp_path / "a.png").touch()
+    rows = f"image,label,patient age,{heading},Split\na.png,x,50,P1,test\na.png,x,60,N/A,\n"
+    (tmp_path / "labels.csv").write_text(rows)
+    assert [(c.patient, c.partition) for c in read_cohort(tmp_path)] == [("P1", "test"), ("", "")]
+
+
+def test_train_and_test_folders_are_partitions_and_not_labels(tmp_path):
+    for name in ("Train/a/1.png", "test/b/2.png"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    assert [(c.partition, c.label) for c in read_cohort(tmp_path)] == [
+        ("train", "a"),
+        ("test", "b"),
+    ]
+    (tmp_path / "test" / "loose.png").touch()
+    with pytest.raises(ChestrankError, match="train/CLASS"):
+        read_cohort(tmp_path)
+
+
+def test_partitions_without_a_test_case_are_named_as_the_cause():
+    with pytest.raises(ChestrankError, match="none has test"):
+        split([case(n, partition="train") for n in range(50)], range(50), 0)

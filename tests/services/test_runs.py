@@ -74,3 +74,19 @@ def test_examples_hold_every_technique_for_every_kind_of_task(chestrank):
     assert len(names) >= 5
     assert {each.task.kind for each in examples} == set(TaskKind)
     assert all(set(each.techniques) == names for each in examples)
+
+
+def test_a_class_without_test_cases_stops_the_run(chestrank, cohort):
+    table = cohort / "labels.csv"
+    table.write_text(table.read_text().replace(",bars,", ",rare,", 2))
+    message = chestrank.error("benchmark", cohort, "--task", "multi-class", *SHALLOW)
+    assert "No test case has the label rare" in message
+
+
+def test_a_split_without_patients_says_so(chestrank, cohort):
+    table = cohort / "labels.csv"
+    table.write_text(table.read_text().replace("patient", "remark"))
+    assert chestrank.json("benchmark", cohort, "--task", "multi-class", *SHALLOW)["about"] == (
+        "Images split by image with seed 0: 63 train, 9 validation, 18 test. 90 name no patient, "
+        "so a patient may be on both sides. Test cases: bars 6, disc 6, plain 6."
+    )
