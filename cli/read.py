@@ -1,6 +1,7 @@
 """`chestrank read`: class probabilities and Grad-CAM for scans."""
 
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,7 +39,8 @@ def read(
             readings.append({"scan": found.name} | {key: getattr(reading, key) for key in _KEYS})
             if overlays and reading.heat_czyx is not None:
                 # Numbered, since a file's name could identify the patient.
-                file = overlays / f"overlay-{len(readings)}.png"
+                files = (overlays / f"overlay-{number}.png" for number in count(len(readings)))
+                file = next(free for free in files if not free.exists())
                 overlays.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(overlay_png(found.scan, reading))
                 readings[-1]["overlay"] = str(file)

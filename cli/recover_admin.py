@@ -6,6 +6,8 @@ import typer
 
 from cli.options import AsJson, Home
 from cli.output import print_json, print_text
+from core.errors import ChestrankError
+from core.home import home as home_folder
 
 
 def recover_admin(
@@ -14,8 +16,13 @@ def recover_admin(
     as_json: AsJson = False,
 ) -> None:
     """Print a one-time link that sets a new password for the admin."""
-    from services.accounts import admin_link
+    from services.accounts import admin_link, find_admin
 
+    if find_admin() is None:
+        raise ChestrankError(
+            f"{home_folder()} has no admin. Give the app's own --home, "
+            "or start the app: it prints the link that creates one."
+        )
     link = f"{url.rstrip('/')}/{admin_link()}"
     if as_json:
         print_json({"link": link})

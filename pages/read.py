@@ -3,45 +3,56 @@
 import streamlit as st
 
 from models.card import ModelCard
+from pages.reading.arrival import show_arrival
 from pages.reading.exports import offer_exports
 from pages.reading.result import show_result
-from pages.reading.upload import offer_upload, show_arrival, take_upload
+from pages.reading.upload import await_upload, offer_upload
 from pages.reading.verdict import ask_name, ask_own_label
 from pages.reading.viewer import show_viewer
 from pages.session import current_account
 from pages.text import md
 from services.model_shelf import list_models
-from services.readings import read_study
-from services.studies import get_study, load_scan
+from services.readings import find_reading, read_study
+from services.roles import Account
+from services.studies import Study, get_study, load_scan
 
 
 def render() -> None:
     user = current_account()
     offer_upload()
     with st.container():
-        take_upload(user)
+        await_upload()
     if "study" not in st.query_params:
-        show_arrival(None)
+        show_arrival(user, None)
         _show_welcome()
         return
-    study = get_study(user, st.query_params["study"])
+    study, cards = get_study(user, st.query_params["study"]), _chosen_models()
     scan = load_scan(user, study.id)
-    picture, panel = st.columns([3, 2] if len(_chosen_models()) > 1 else [7, 3], gap="medium")
+    picture, panel = st.columns([3, 2] if len(cards) > 1 else [7, 3], gap="medium")
+    ready = [reading for card in cards if (reading := find_reading(user, study.id, card))]
+    with picture:
+        show_viewer(study.id, scan, ready)
     with panel:
         with st.container():
-            show_arrival(study.id)
+            show_arrival(user, study.id)
         ask_name(user, study)
         st.caption(md(" ".join([f"{study.kind}.", *scan.notes])))
-        cards = _choose_models()
-        with st.spinner("Reading…"):
-            readings = [read_study(user, study.id, card) for card in cards]
+        _offer_models()
+        if len(ready) < len(cards):
+            _read_and_redraw(user, study, cards)
         with st.container(horizontal=True):
-            for card, reading in zip(cards, readings, strict=True):
+            for card, reading in zip(cards, ready, strict=True):
                 show_result(user, study, card, reading)
         ask_own_label(user, study, cards)
-        offer_exports(study, scan, readings)
-    with picture:
-        show_viewer(study.id, scan, readings)
+        offer_exports(study, scan, ready)
+
+
+def _read_and_redraw(user: Account, study: Study, cards: list[ModelCard]) -> None:
+    """The picture is already on screen, so it never waits for a model."""
+    with st.spinner("Reading…"):
+        for card in cards:
+            read_study(user, study.id, card)
+    st.rerun()
 
 
 def _show_welcome() -> None:
@@ -61,8 +72,7 @@ def _chosen_models() -> list[ModelCard]:
     return [card for card in cards if card.name in st.session_state.get("models", ())] or cards[:1]
 
 
-def _choose_models() -> list[ModelCard]:
+def _offer_models() -> None:
     names = [card.name for card in list_models()]
     if len(names) > 1:
         st.pills("Models", names, selection_mode="multi", default=names[0], key="models")
-    return _chosen_models()

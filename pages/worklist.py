@@ -1,14 +1,14 @@
 """A radiologist's own studies: find, open, read in a batch, export and delete."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
 from models.card import ModelCard
+from models.reading import percent
 from pages import read
-from pages.reading.result import percent
 from pages.reading.shared_cohort import offer_cohort
-from pages.reading.upload import forget_arrival
 from pages.session import current_account
 from services.model_shelf import list_models
 from services.readings import StoredReading, list_readings, read_study
@@ -20,9 +20,14 @@ Readings = Mapping[tuple[str, str], StoredReading]
 
 def render() -> None:
     user = current_account()
-    forget_arrival()
     st.title("Worklist")
-    studies, readings, cards = list_studies(user), list_readings(user), list_models()
+    studies, cards = list_studies(user), list_models()
+    current = {(card.name, card.weights_hash) for card in cards}
+    readings = {
+        (each.study_id, each.model): each
+        for each in list_readings(user)
+        if (each.model, each.weights_hash) in current
+    }
     if studies:
         shown, ticked = _show_table(studies, readings, cards)
         _offer_actions(user, ticked, _unread(ticked or shown, readings, cards))
@@ -39,18 +44,24 @@ def _summary(reading: StoredReading | None) -> str:
     return f"{reading.call} {percent(reading.scores[reading.call])}{agreement}"
 
 
+def search_pattern(search: str) -> re.Pattern[str]:
+    """Each word must start a word, so "normal" is not in "abnormality", nor "2" in a date."""
+    words = (re.escape(word) + r"(?![\d%])" * word[-1].isdigit() for word in search.split())
+    return re.compile("".join(rf"(?=.*(?<!\w)(?<!\d[:-]){word})" for word in words), re.IGNORECASE)
+
+
 def _show_table(
     studies: Sequence[Study], readings: Readings, cards: Sequence[ModelCard]
 ) -> tuple[list[Study], list[Study]]:
     """The studies that match the search, and those of them that are ticked."""
     search = st.text_input("Search", placeholder="Name, date, kind, call or label")
     header = ["Study", "Added (UTC)", "Kind", *(c.name for c in cards), "Your label", "Shared"]
-    rows = {}
+    rows, wanted = {}, search_pattern(search)
     for study in studies:
         calls = (_summary(readings.get((study.id, card.name))) for card in cards)
         own = (study.own_label or "", "shared" * study.shared)
         row = (study.name, f"{study.created_at:%Y-%m-%d %H:%M}", study.kind, *calls, *own)
-        if all(word in " ".join(row).casefold() for word in search.casefold().split()):
+        if wanted.match(" ".join(row)):
             rows[study] = row
     shown = list(rows)
     if not shown:

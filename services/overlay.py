@@ -4,13 +4,14 @@ import io
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from core.errors import ChestrankError
 from core.imaging.scan import Scan
 from core.imaging.window import apply_window, windows_for
-from models.reading import Reading
+from models.card import RESEARCH_ONLY
+from models.reading import Reading, percent
 
 OPACITY = 0.55
 FADE_LEVELS = 40  # a hard edge at the threshold would look like a lesion's outline
@@ -31,6 +32,7 @@ PALETTE = np.stack(
     axis=1,
 ).astype(np.uint8)
 _LONGEST_SIDE = 1024
+_CAPTION_HEIGHT = 82
 
 
 def heat_of(reading: Reading, label: str | None = None) -> NDArray[np.uint8]:
@@ -48,6 +50,22 @@ def heat_on_scan(scan: Scan, heat_zyx: NDArray[np.uint8]) -> NDArray[np.float32]
     factors = np.divide(scan.pixels_zyx.shape, heat_zyx.shape)
     unit = heat_zyx.astype(np.float32) / 255
     return np.asarray(ndimage.zoom(unit, factors, order=1, mode="nearest", grid_mode=True))
+
+
+def _captioned(
+    picture: Image.Image, label: str, reading: Reading, colours: NDArray[np.uint8]
+) -> Image.Image:
+    """The picture will travel alone, so it says what it shows."""
+    top = picture.height
+    sheet = Image.new("RGB", (max(picture.width, 480), top + _CAPTION_HEIGHT))
+    sheet.paste(picture)
+    legend = Image.fromarray(np.tile(colours, (14, 1, 1)))
+    sheet.paste(legend, (56, top + 58), legend)
+    about = f"Grad-CAM for {label} ({percent(reading.scores[label])}), by {reading.model}"
+    texts = {(8, 6): about, (8, 30): RESEARCH_ONLY, (8, 54): "weak", (322, 54): "strong"}
+    for (x, y), text in texts.items():
+        ImageDraw.Draw(sheet).text((x, top + y), text, font_size=17)
+    return sheet
 
 
 def overlay_png(scan: Scan, reading: Reading, label: str | None = None) -> bytes:
@@ -68,5 +86,7 @@ def overlay_png(scan: Scan, reading: Reading, label: str | None = None) -> bytes
     levels = Image.fromarray(heat[level]).resize(size, Image.Resampling.BILINEAR)
     layer = Image.fromarray(colours[np.asarray(levels)])
     picture.paste(layer, mask=layer)
+    if reading.scores:
+        picture = _captioned(picture, label or reading.likeliest, reading, colours)
     picture.save(file := io.BytesIO(), "PNG", compress_level=1)
     return file.getvalue()

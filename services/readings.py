@@ -1,24 +1,40 @@
-"""What models say about a user's studies, and whether the user agrees."""
+"""What models say about a user's studies, and whether the user agrees.
 
-from dataclasses import dataclass
+A reading belongs to the weights that made it. New weights read afresh, and the old reading stays
+in the export with the user's verdict on it.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from core.store.database import transaction
 from core.store.files import heat_file, open_scan, save_array
 from core.store.tables import ReadingRow, StudyRow
 from models.card import ModelCard
-from models.reading import Reading, load_shipped_model, read_with
+from models.reading import Reading, load_shipped_model, read_with, refusal_by_header
 from services.roles import Account, NotAllowedError, Role
-from services.studies import owned
+from services.studies import load_scan, owned
 from services.workers import READER
 
+_COLUMNS = ("model", "scores", "call", "reason", "study_id", "weights_hash", "agreed")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class StoredReading(Reading):
-    agreed: bool | None = None
+    study_id: str
+    weights_hash: str
+    agreed: bool | None
+
+
+def _key(study_id: str, card: ModelCard) -> dict[str, str]:
+    return {"study_id": study_id, "model": card.name, "weights_hash": card.weights_hash}
+
+
+def _stored(row: ReadingRow) -> StoredReading:
+    return StoredReading(**{column: getattr(row, column) for column in _COLUMNS})
 
 
 def _read(card: ModelCard, study_id: str, record: dict[str, Any]) -> Reading:
@@ -30,51 +46,47 @@ def warm_up() -> None:
     READER.warm_up(load_shipped_model)
 
 
-def read_study(actor: Account, study_id: str, card: ModelCard) -> StoredReading:
-    """The stored reading. The model runs only if these weights have not read the study yet."""
-    with transaction() as database:
-        record = owned(database, actor, study_id).scan
-        row = database.get(ReadingRow, (study_id, card.name))
-    if row is None or row.weights_hash != card.weights_hash:
-        reading = READER.call(_read, card, study_id, record)
-        row = ReadingRow(
-            study_id=study_id,
-            model=card.name,
-            weights_hash=card.weights_hash,
-            scores=reading.scores,
-            call=reading.call,
-            reason=reading.reason,
-            agreed=None,
-        )
-        with transaction() as database:
-            # Writing first takes the lock, so a deletion or another tab's reading comes wholly
-            # before or after this one.
-            database.query(ReadingRow).filter_by(study_id=study_id, model=card.name).delete()
-            owned(database, actor, study_id)
-            if reading.heat_czyx is not None:
-                save_array(heat_file(study_id, card.name), reading.heat_czyx)
-            database.add(row)
-    heat = np.load(heat_file(study_id, card.name)) if row.scores else None
-    return StoredReading(row.model, row.scores, row.call, row.reason, heat, row.agreed)
-
-
-def list_readings(actor: Account) -> dict[tuple[str, str], StoredReading]:
-    """By study and model, without heat maps."""
-    actor.require(Role.RADIOLOGIST)
-    row = ReadingRow
-    query = select(row.study_id, row.model, row.scores, row.call, row.reason, row.agreed)
-    with transaction() as database:
-        rows = database.execute(query.join(StudyRow).where(StudyRow.owner_id == actor.id))
-        return {
-            (study_id, model): StoredReading(model, scores, call, reason, None, agreed)
-            for study_id, model, scores, call, reason, agreed in rows
-        }
-
-
-def set_agreement(actor: Account, study_id: str, model: str, agreed: bool | None) -> None:
+def find_reading(actor: Account, study_id: str, card: ModelCard) -> StoredReading | None:
     with transaction() as database:
         owned(database, actor, study_id)
-        row = database.get(ReadingRow, (study_id, model))
+        row = database.get(ReadingRow, _key(study_id, card))
+    if row is None:
+        return None
+    heat = np.load(heat_file(study_id, card.weights_hash)) if row.scores else None
+    return replace(_stored(row), heat_czyx=heat)
+
+
+def read_study(actor: Account, study_id: str, card: ModelCard) -> StoredReading:
+    """The model runs only if it has not read the study yet."""
+    if found := find_reading(actor, study_id, card):
+        return found
+    scan, key = load_scan(actor, study_id), _key(study_id, card)
+    reading = refusal_by_header(card, scan) or READER.call(_read, card, study_id, scan.to_dict())
+    row = ReadingRow(**key, scores=reading.scores, call=reading.call, reason=reading.reason)
+    with transaction() as database:
+        # Writing first takes the lock, so a deletion or another tab's reading comes wholly
+        # before or after this one.
+        database.execute(delete(ReadingRow).filter_by(**key))
+        owned(database, actor, study_id)
+        if reading.heat_czyx is not None:
+            save_array(heat_file(study_id, card.weights_hash), reading.heat_czyx)
+        database.add(row)
+    return replace(_stored(row), heat_czyx=reading.heat_czyx)
+
+
+def list_readings(actor: Account) -> list[StoredReading]:
+    """Without heat maps."""
+    actor.require(Role.RADIOLOGIST)
+    query = select(*(getattr(ReadingRow, column) for column in _COLUMNS)).join(StudyRow)
+    with transaction() as database:
+        rows = database.execute(query.where(StudyRow.owner_id == actor.id))
+        return [StoredReading(**row) for row in rows.mappings()]
+
+
+def set_agreement(actor: Account, study_id: str, card: ModelCard, agreed: bool | None) -> None:
+    with transaction() as database:
+        owned(database, actor, study_id)
+        row = database.get(ReadingRow, _key(study_id, card))
         if row is None:
             raise NotAllowedError("That model has not read this study.")
         row.agreed = agreed

@@ -26,9 +26,10 @@ def _image(study_id: str) -> Path:
 
 
 def _offered() -> Sequence[StudyRow]:
+    """Volumes are left out, as no technique can learn from them."""
     query = select(StudyRow).where(StudyRow.shared, StudyRow.own_label.is_not(None))
     with transaction() as database:
-        return database.scalars(query.order_by(StudyRow.created_at)).all()
+        return database.scalars(query.filter_by(slices=1).order_by(StudyRow.created_at)).all()
 
 
 def _write_labels() -> None:

@@ -49,9 +49,9 @@ class Arrival:
     skipped: list[Skipped]
 
 
-def _kind(scan: Scan) -> str:
+def _kind(scan: Scan, slices: int) -> str:
     kind = f"{scan.modality or 'Image'}{' localiser' if scan.is_localiser else ''}"
-    return f"{kind}, {len(scan.pixels_zyx)} slices" if scan.is_volume else kind
+    return f"{kind}, {slices} slices" if scan.is_volume else kind
 
 
 def _load_decoders() -> None:
@@ -72,8 +72,9 @@ def _decode(key: bytes, batch_id: str, *files: Upload) -> Arrival:
         except OSError as error:
             raise ChestrankError(f"The scan could not be stored: {error.strerror}.") from None
         shown = (found.name, found.series_name, found.patient_id)
+        slices = found.description.shape[0]  # as measured, before any gap was filled
         arrival.studies.append(
-            Arrived(study_id, _kind(scan), len(scan.pixels_zyx), scan.to_dict(), *shown)
+            Arrived(study_id, _kind(scan, slices), slices, scan.to_dict(), *shown)
         )
     return arrival
 
@@ -144,6 +145,7 @@ def add_studies(actor: Account, files: list[Upload]) -> Arrival:
                 owner_id=actor.id,
                 name=f"Study {number}",
                 kind=each.kind,
+                slices=each.slices,
                 scan=each.record,
             )
             for number, each in enumerate(arrival.studies, earlier + 1)

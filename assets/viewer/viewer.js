@@ -56,6 +56,7 @@ class Viewer {
     this.buildControls();
     this.listen();
     this.reset();
+    this.canvas.focus({ preventScroll: true });
     this.load().catch((error) => this.show({ status: error.message }));
   }
 
@@ -175,6 +176,10 @@ class Viewer {
     for (const button of this.find(".planes").children) {
       on(button, "click", () => Object.assign(this, { axis: +button.value, zoom: 1, pan: [0, 0] }));
     }
+    // The keys belong to the picture, also after a button was pressed.
+    this.find(".stage").parentElement.addEventListener("click", (event) => {
+      if (event.detail && event.target.matches("button")) canvas.focus({ preventScroll: true });
+    });
     on(canvas, "contextmenu", (event) => event.preventDefault());
     on(canvas, "wheel", (event) => {
       event.preventDefault();

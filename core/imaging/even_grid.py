@@ -12,6 +12,7 @@ from core.imaging.scan import Pixels
 _ROUNDING_MM = 0.11
 _NEGLIGIBLE_SHIFT_PIXELS = 0.5
 _MAX_GROWTH = 50
+_MOST_HOLES_NAMED = 8
 
 
 def even_gap_mm(depths_mm: Floats) -> float | None:
@@ -39,7 +40,7 @@ def even_grid(
         usual = float(np.quantile(gaps, 0.5, method="lower"))
         count = round(depths[-1] / usual) + 1
         gap = round(float(depths[-1]) / (count - 1), 6)
-        notes += _missing_slices(gaps, usual)
+        notes += _missing_slices(gaps, usual, gap)
         notes.append(
             f"The gaps between slices are uneven ({gaps.min():.3g} to {gaps.max():.3g} mm), "
             f"and were resampled to {gap:.3g} mm."
@@ -63,7 +64,7 @@ def _tolerance_mm(gap_mm: float) -> float:
     return min(max(_ROUNDING_MM, gap_mm / 50), gap_mm / 5)
 
 
-def _missing_slices(gaps_mm: Floats, usual_mm: float) -> list[str]:
+def _missing_slices(gaps_mm: Floats, usual_mm: float, new_gap_mm: float) -> list[str]:
     """A gap that is a whole multiple of the usual one stands for slices that were left out."""
     steps = np.rint(gaps_mm / usual_mm).clip(min=1)
     is_hole = (steps > 1) & (np.abs(gaps_mm / steps - usual_mm) <= _tolerance_mm(usual_mm))
@@ -71,7 +72,11 @@ def _missing_slices(gaps_mm: Floats, usual_mm: float) -> list[str]:
         return []
     missing = int((steps[is_hole] - 1).sum())
     subject = "1 slice seems" if missing == 1 else f"{missing} slices seem"
-    return [f"{subject} to be missing. What is shown there is interpolated, not measured."]
+    ends = np.cumsum(gaps_mm)[is_hole]
+    numbers = np.rint(np.column_stack([ends - gaps_mm[is_hole], ends]) / new_gap_mm) + 1
+    places = [f"between {low:.0f} and {high:.0f}" for low, high in numbers[:_MOST_HOLES_NAMED]]
+    where = ", ".join(places) + " and elsewhere" * (len(numbers) > len(places))
+    return [f"{subject} to be missing. The slices {where} are interpolated, not measured."]
 
 
 def _redraw(pixels: Pixels, starts_zyx: Floats, shape: tuple[int, int, int]) -> Pixels:

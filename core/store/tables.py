@@ -70,6 +70,7 @@ class StudyRow(Row):
     owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     name: Mapped[str]
     kind: Mapped[str]
+    slices: Mapped[int]
     scan: Mapped[dict[str, Any]]
     own_label: Mapped[str | None]
     shared: Mapped[bool] = mapped_column(default=False)
@@ -83,7 +84,7 @@ class ReadingRow(Row):
         ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True
     )
     model: Mapped[str] = mapped_column(primary_key=True)
-    weights_hash: Mapped[str]
+    weights_hash: Mapped[str] = mapped_column(primary_key=True)
     scores: Mapped[dict[str, Any]]
     call: Mapped[str | None]
     reason: Mapped[str | None]

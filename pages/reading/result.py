@@ -3,6 +3,7 @@
 import streamlit as st
 
 from models.card import RESEARCH_ONLY, ModelCard
+from models.reading import percent
 from pages.refusals import attempt
 from pages.text import md
 from services.readings import StoredReading, set_agreement
@@ -10,11 +11,6 @@ from services.roles import Account
 from services.studies import Study
 
 _AGREEMENT = {True: "I agree", False: "I disagree"}
-
-
-def percent(probability: float) -> str:
-    """Rounding never shows certainty."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def show_result(user: Account, study: Study, card: ModelCard, reading: StoredReading) -> None:
@@ -27,12 +23,12 @@ def show_result(user: Account, study: Study, card: ModelCard, reading: StoredRea
         st.caption(md(card.notice if reading.scores else RESEARCH_ONLY))
         with st.container(horizontal=True, vertical_alignment="center"):
             if reading.call:
-                _ask_agreement(user, study, reading)
+                _ask_agreement(user, study, card, reading)
             if st.button("Model card", key=f"card-{card.name}", type="tertiary"):
                 _show_card(card)
 
 
-def _ask_agreement(user: Account, study: Study, reading: StoredReading) -> None:
+def _ask_agreement(user: Account, study: Study, card: ModelCard, reading: StoredReading) -> None:
     key = f"agree-{study.id}-{reading.model}"
     st.session_state[key] = reading.agreed
     st.segmented_control(
@@ -40,9 +36,7 @@ def _ask_agreement(user: Account, study: Study, reading: StoredReading) -> None:
         _AGREEMENT,
         format_func=_AGREEMENT.__getitem__,
         key=key,
-        on_change=attempt(
-            lambda: set_agreement(user, study.id, reading.model, st.session_state[key])
-        ),
+        on_change=attempt(lambda: set_agreement(user, study.id, card, st.session_state[key])),
         label_visibility="collapsed",
     )
 

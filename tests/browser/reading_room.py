@@ -32,6 +32,7 @@ def shown(page, name):
 def wait_for_picture(page):
     expect(shown(page, "window")).to_contain_text("W ")
     expect(shown(page, "status")).to_have_text("")
+    expect(page.locator("[class*=st-key-result-]").first).to_be_visible()
     settle(page)
 
 

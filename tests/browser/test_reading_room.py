@@ -61,9 +61,9 @@ def download(page, name):
 def plant_heat(study, heat_zyx):
     """A synthetic reading, as no shipped model reads volumes."""
     card = model_named("chest-xray")
-    save_array(heat_file(study, card.name), heat_zyx[None])
+    save_array(heat_file(study, card.weights_hash), heat_zyx[None])
     with transaction() as database:
-        database.get_one(ReadingRow, (study, card.name)).scores = {"Planted": 1.0}
+        database.query(ReadingRow).one().scores = {"Planted": 1.0}
 
 
 def test_a_ct_scrolls_windows_and_shows_heat_on_the_marker_in_every_plane(site, tmp_path):
@@ -109,6 +109,7 @@ def test_a_ct_scrolls_windows_and_shows_heat_on_the_marker_in_every_plane(site, 
         ("Sagittal", "APHF", (0, 1), (5 / 24, 26 / 80)),
     ):
         page.get_by_role("button", name=plane).click()
+        expect(canvas(page)).to_be_focused()
         hot = coloured(wait_for_overlay(page))
         site.screenshot(page, f"ct-{plane}")
         page.get_by_label("Grad-CAM", exact=True).uncheck()
@@ -204,8 +205,17 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     assert read_scan(tmp_path / "coarse").pixels_zyx.shape == (4, 40, 48)
 
     site.screenshot(page, "picker")
-    choose(page, "3 scans were added", "RG1_J2KI.dcm")
+    choose(page, "Added to your worklist: 3", "RG1_J2KI.dcm")
     expect(page.get_by_label("Study name")).to_have_value("Study 1")
+    page.get_by_role("button", name="Name them all").click()
+    grid = page.get_by_role("dialog").get_by_test_id("stDataFrame")
+    grid.click(position={"x": grid.bounding_box()["width"] - 40, "y": 50}, delay=50)
+    page.keyboard.press("Enter")
+    page.locator(".gdg-input").fill("From the table")
+    page.keyboard.press("Enter")
+    site.screenshot(page, "name-all")
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    expect(page.get_by_label("Study name")).to_have_value("From the table")
     page.get_by_role("button", name="Done").click()
     page.get_by_label("Study name").fill("Morning film")
     page.get_by_label("Study name").press("Enter")
@@ -242,3 +252,14 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     page.get_by_role("button", name="Delete 1 ticked").click()
     expect(page.get_by_text("2 of 2 studies")).to_be_visible()
     assert len(list((home / "studies").iterdir())) == 2
+
+
+def test_a_click_while_an_upload_opens_loses_nothing(site, tmp_path):
+    series = phantoms.write_ct_series(tmp_path / "ct", phantoms.chest_hu((1500, 40, 48)))
+    (series / "notes.txt").write_text("not a scan")
+    page = site.person(Role.RADIOLOGIST)
+    page.locator("input[type=file]").set_input_files(phantoms.write_zip(tmp_path / "a.zip", series))
+    page.get_by_text("Opening…").or_(canvas(page)).first.wait_for()
+    page.get_by_text("Whole folder").click()
+    expect(page.get_by_text("Set aside a.zip/notes.txt")).to_be_visible()
+    expect(shown(page, "position")).to_have_text("Slice 751 of 1500")

@@ -79,12 +79,16 @@ def test_uneven_gaps_are_interpolated_not_averaged(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("depths", "note"), [([0, 2, 6, 8], "1 slice seems"), ([0, 2, 8], "2 slices seem")]
+    ("depths", "note"),
+    [
+        ([0, 2, 6, 8], "1 slice seems to be missing. The slices between 2 and 4 are"),
+        ([0, 2, 8], "2 slices seem to be missing. The slices between 2 and 5 are"),
+    ],
 )
 def test_a_missing_slice_is_reported_and_the_rest_stay_in_place(tmp_path, depths, note):
     scan = read_scan(write_ct_series(tmp_path, ramp_hu(depths), axial_positions(depths)))
     assert np.array_equal(scan.pixels_zyx, ramp_hu([0, 2, 4, 6, 8]))
-    assert f"{note} to be missing" in scan.notes[0]
+    assert note in scan.notes[0]
 
 
 @pytest.mark.parametrize("stray", [(-20, -30, 900), (1e20, 0, 104)])

@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from core.cohorts.manifest import read_cohort
 from core.imaging.intake import read_scan, read_scans
 from core.upload import Upload
 from models.film import prepare_film
+from pages.worklist import search_pattern
 from services import accounts, readings, studies, study_exports, uploads
 from services.films import read_films
 from services.model_shelf import model_named
@@ -89,7 +91,8 @@ def test_nobody_else_reaches_a_study(user, card, role):
         (studies.set_shared, True),
         (lambda actor, study: studies.delete_studies(actor, [study]),),
         (readings.read_study, card),
-        (readings.set_agreement, card.name, True),
+        (readings.find_reading, card),
+        (readings.set_agreement, card, True),
         (study_exports.study_overlay, card, None),
         (study_exports.heat_nifti, card, None),
         (study_exports.study_report, card, None),
@@ -98,14 +101,14 @@ def test_nobody_else_reaches_a_study(user, card, role):
         with pytest.raises(NotAllowedError):
             operation(other, study, *arguments)
     if role is not Role.EXPERT:
-        assert (studies.list_studies(other), readings.list_readings(other)) == ([], {})
+        assert (studies.list_studies(other), readings.list_readings(other)) == ([], [])
 
 
 def test_exports_hold_the_reading_and_keep_names_as_text(user, card, tmp_path):
     study = add_one(user, [sample_upload()])
     reading = readings.read_study(user, study, card)
     studies.rename(user, study, "=1+1 <b>")
-    readings.set_agreement(user, study, card.name, False)
+    readings.set_agreement(user, study, card, False)
     (row,) = csv.DictReader(io.StringIO(study_exports.worklist_csv(user).decode("utf-8-sig")))
     assert (row["study"], row["agrees"]) == ("'=1+1 <b>", "no")
     assert float(row["score:Normal"]) == reading.scores["Normal"]
@@ -134,6 +137,9 @@ def test_only_shared_labelled_studies_form_the_cohort_and_can_be_withdrawn(user,
         ids.append(add_one(user, [Upload("film", file.read_bytes())]))
         studies.set_label(user, ids[-1], None if number == 3 else f"=label {number}")
         studies.set_shared(user, ids[-1], number != 4)
+    volume = add_one(user, uploaded(write_ct_series(tmp_path / "ct", chest_hu())))
+    studies.set_label(user, volume, "CT")
+    studies.set_shared(user, volume, True)
     with pytest.raises(NotAllowedError):
         make_cohort(user)
     folder = make_cohort(accounts.find_admin())
@@ -161,3 +167,25 @@ def test_a_new_study_never_takes_the_name_of_another(user):
     studies.delete_studies(user, [first])
     add_one(user, [sample_upload()])
     assert [study.name for study in studies.list_studies(user)] == ["Study 3", "Study 2"]
+
+
+def test_new_weights_read_afresh_and_the_old_verdict_is_kept(user, card):
+    study, newer = add_one(user, [sample_upload()]), replace(card, weights_hash="newer")
+    readings.read_study(user, study, card)
+    readings.set_agreement(user, study, card, True)
+    assert readings.find_reading(user, study, newer) is None
+    readings.read_study(user, study, newer)
+    verdicts = {each.weights_hash: each.agreed for each in readings.list_readings(user)}
+    assert verdicts == {card.weights_hash: True, "newer": None}
+
+
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [
+        *((text, True) for text in ("", "study 12", "ABNORM disagree", "2027-02", "(x")),
+        *((text, False) for text in ("normal", "study 2", "study 1", "agree", "63")),
+    ],
+)
+def test_a_search_matches_the_starts_of_words_and_whole_numbers(search, found):
+    row = "Study 12 (x) 2027-02-02 10:02 CR Other abnormality 63%, you disagree"
+    assert bool(search_pattern(search).match(row)) is found

@@ -47,6 +47,7 @@ def upgrade() -> None:
         _required("owner_id", sa.Integer, sa.ForeignKey("users.id"), index=True),
         _required("name", sa.String),
         _required("kind", sa.String),
+        _required("slices", sa.Integer),
         _required("scan", sa.JSON),
         sa.Column("own_label", sa.String),
         _required("shared", sa.Boolean),
@@ -58,7 +59,7 @@ def upgrade() -> None:
             "study_id", sa.String, sa.ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True
         ),
         _required("model", sa.String, primary_key=True),
-        _required("weights_hash", sa.String),
+        _required("weights_hash", sa.String, primary_key=True),
         _required("scores", sa.JSON),
         sa.Column("call", sa.String),
         sa.Column("reason", sa.String),
