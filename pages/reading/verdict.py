@@ -17,8 +17,10 @@ def _bound(
     user: Account, study: Study, field: str, save: Callable[[Account, str, Any], None]
 ) -> dict[str, Any]:
     """Arguments that make a widget show a stored field, and save it."""
-    key = f"{field}-{study.id}"
-    st.session_state[key] = getattr(study, field)
+    key, stored = f"{field}-{study.id}", getattr(study, field)
+    # Setting it needlessly would wipe what the user is typing.
+    if st.session_state.get(key) != stored:
+        st.session_state[key] = stored
     return {"key": key, "on_change": attempt(lambda: save(user, study.id, st.session_state[key]))}
 
 

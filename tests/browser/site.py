@@ -107,6 +107,7 @@ def sign_up(role, name=None):
 
 def settle(page):
     """Waits until Streamlit has drawn the page and is at rest."""
+    page.wait_for_timeout(150)  # for the rerun that the last input asked for to begin
     expect(page.get_by_role("heading").first).to_be_visible()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     expect(page.locator("[data-stale=true], [data-testid=stSkeleton]")).to_have_count(0)

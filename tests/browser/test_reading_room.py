@@ -44,6 +44,11 @@ def drag(page, right, down, **options):
     page.mouse.up(**options)
 
 
+def wait_for_study(page, name):
+    expect(page.locator(f"input[aria-label='Study name'][value='{name}']")).to_be_visible()
+    wait_for_picture(page)
+
+
 def tick_first_row(page):
     settle(page)
     box = page.get_by_test_id("stDataFrame").bounding_box()
@@ -206,7 +211,7 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
 
     site.screenshot(page, "picker")
     choose(page, "Added to your worklist: 3", "RG1_J2KI.dcm")
-    expect(page.get_by_label("Study name")).to_have_value("Study 1")
+    wait_for_study(page, "Study 1")
     page.get_by_role("button", name="Name them all").click()
     grid = page.get_by_role("dialog").get_by_test_id("stDataFrame")
     grid.click(position={"x": grid.bounding_box()["width"] - 40, "y": 50}, delay=50)
@@ -215,8 +220,9 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     page.keyboard.press("Enter")
     site.screenshot(page, "name-all")
     page.get_by_role("dialog").get_by_role("button", name="Close").click()
-    expect(page.get_by_label("Study name")).to_have_value("From the table")
+    wait_for_study(page, "From the table")
     page.get_by_role("button", name="Done").click()
+    settle(page)
     page.get_by_label("Study name").fill("Morning film")
     page.get_by_label("Study name").press("Enter")
     settle(page)
@@ -226,6 +232,7 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     site.screenshot(page, "side-by-side")
     assert cards.first.bounding_box()["y"] == cards.last.bounding_box()["y"]
     cards.last.get_by_text("I disagree").click()
+    settle(page)
     page.get_by_label("Your label").fill("Masses")
     page.get_by_label("Your label").press("Enter")
     settle(page)
@@ -244,7 +251,7 @@ def test_the_worklist_from_picker_through_batch_and_labels_to_deletion(
     expect(page.get_by_text("1 of 3 studies")).to_be_visible()
     tick_first_row(page)
     page.get_by_role("button", name="Open", exact=True).click()
-    expect(page.get_by_label("Study name")).to_have_value("Morning film")
+    wait_for_study(page, "Morning film")
 
     go(page, "Worklist")
     tick_first_row(page)
