@@ -5,6 +5,7 @@ import streamlit as st
 from models.card import ModelCard
 from pages.reading.arrival import show_arrival
 from pages.reading.exports import offer_exports
+from pages.reading.open_study import opened_study
 from pages.reading.result import show_result
 from pages.reading.upload import await_upload, offer_upload
 from pages.reading.verdict import ask_name, ask_own_label
@@ -14,7 +15,7 @@ from pages.text import md
 from services.model_shelf import list_models
 from services.readings import find_reading, read_study
 from services.roles import Account
-from services.studies import Study, get_study, load_scan
+from services.studies import Study, load_scan
 
 
 def render() -> None:
@@ -22,11 +23,11 @@ def render() -> None:
     offer_upload()
     with st.container():
         await_upload()
-    if "study" not in st.query_params:
+    study, cards = opened_study(user), _chosen_models()
+    if study is None:
         show_arrival(user, None)
         _show_welcome()
         return
-    study, cards = get_study(user, st.query_params["study"]), _chosen_models()
     scan = load_scan(user, study.id)
     picture, panel = st.columns([3, 2] if len(cards) > 1 else [7, 3], gap="medium")
     ready = [reading for card in cards if (reading := find_reading(user, study.id, card))]

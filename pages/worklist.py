@@ -8,6 +8,7 @@ import streamlit as st
 from models.card import ModelCard
 from models.reading import percent
 from pages import read
+from pages.reading.open_study import open_study
 from pages.reading.shared_cohort import offer_cohort
 from pages.session import current_account
 from services.model_shelf import list_models
@@ -89,9 +90,8 @@ def _offer_actions(
 ) -> None:
     with st.container(horizontal=True):
         if st.button("Open", type="primary", disabled=len(ticked) != 1):
-            st.switch_page(
-                st.Page(read.render, url_path="read"), query_params={"study": ticked[0].id}
-            )
+            open_study(ticked[0].id)
+            st.switch_page(st.Page(read.render, url_path="read"))
         waiting = len({study.id for study, _ in unread})
         batch = st.button(f"Read {waiting:,} unread", disabled=not unread)
         st.link_button("Export CSV", "/worklist.csv")
@@ -99,6 +99,7 @@ def _offer_actions(
             st.caption("The images, readings and labels are removed for good.")
             if st.button(f"Delete {len(ticked):,} ticked", type="primary"):
                 delete_studies(user, [study.id for study in ticked])
+                open_study(None)
                 st.rerun()
     if batch:
         bar = st.progress(0)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 
 from core.imaging.found import Skipped
+from pages.reading.open_study import open_study
 from pages.refusals import attempt
 from pages.text import md
 from services.names import LONGEST_NAME
@@ -22,17 +23,17 @@ def _describe(each: Arrived) -> str:
     return " · ".join(filter(None, (each.kind, each.series, patient, each.file)))
 
 
-def show_arrival(user: Account, open_study: str | None) -> None:
+def show_arrival(user: Account, shown: str | None) -> None:
     arrival: Arrival | None = st.session_state.get("arrival")
     if arrival is None:
         return
     names = {study.id: study.name for study in list_studies(user)}
     origins = {each.study_id: _describe(each) for each in arrival.studies if each.study_id in names}
     with st.container(border=True, gap="xsmall"):
-        if open_study and list(origins) == [open_study]:
-            st.text(origins[open_study])
+        if shown and list(origins) == [shown]:
+            st.text(origins[shown])
         elif origins:
-            _pick_series(origins, names, open_study)
+            _pick_series(origins, names, shown)
             if st.button("Name them all", icon=":material/edit:"):
                 _name_all(user, origins, names)
         if origins:
@@ -44,16 +45,14 @@ def show_arrival(user: Account, open_study: str | None) -> None:
         st.button("Done", type="tertiary", icon=":material/check:", on_click=_forget)
 
 
-def _pick_series(
-    origins: Mapping[str, str], names: Mapping[str, str], open_study: str | None
-) -> None:
+def _pick_series(origins: Mapping[str, str], names: Mapping[str, str], shown: str | None) -> None:
     studies = {f"{names[study]} · {origin}": study for study, origin in origins.items()}
-    st.session_state.series = next((text for text in studies if studies[text] == open_study), None)
+    st.session_state.series = next((text for text in studies if studies[text] == shown), None)
     st.selectbox(
         f"Added to your worklist: {len(origins)}",
         list(studies),
         key="series",
-        on_change=lambda: st.query_params.update(study=studies[st.session_state.series]),
+        on_change=lambda: open_study(studies[st.session_state.series]),
     )
 
 

@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from core.upload import Upload
+from pages.reading.open_study import open_study
 from pages.refusals import refusals_shown
 from pages.session import current_account
 from services.uploads import Arrival, add_studies, sample_upload
@@ -67,4 +68,4 @@ def await_upload() -> None:
 def _open_largest(arrival: Arrival) -> None:
     st.session_state.arrival = arrival
     if arrival.studies:
-        st.query_params["study"] = max(arrival.studies, key=lambda each: each.slices).study_id
+        open_study(max(arrival.studies, key=lambda each: each.slices).study_id)
