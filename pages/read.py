@@ -23,12 +23,13 @@ def render() -> None:
     offer_upload()
     with st.container():
         await_upload()
-    study, cards = opened_study(user), _chosen_models()
+    study = opened_study(user)
     if study is None:
         show_arrival(user, None)
         _show_welcome()
         return
-    scan = load_scan(user, study.id)
+    scan, models = load_scan(user, study.id), list_models()
+    cards = _chosen_models(models)
     picture, panel = st.columns([3, 2] if len(cards) > 1 else [7, 3], gap="medium")
     ready = [reading for card in cards if (reading := find_reading(user, study.id, card))]
     with picture:
@@ -38,7 +39,7 @@ def render() -> None:
             show_arrival(user, study.id)
         ask_name(user, study)
         st.caption(md(" ".join([f"{study.kind}.", *scan.notes])))
-        _offer_models()
+        _offer_models(models)
         if len(ready) < len(cards):
             _read_and_redraw(user, study, cards)
         with st.container(horizontal=True):
@@ -68,12 +69,11 @@ def _show_welcome() -> None:
     )
 
 
-def _chosen_models() -> list[ModelCard]:
-    cards = list_models()
+def _chosen_models(cards: list[ModelCard]) -> list[ModelCard]:
     return [card for card in cards if card.name in st.session_state.get("models", ())] or cards[:1]
 
 
-def _offer_models() -> None:
-    names = [card.name for card in list_models()]
+def _offer_models(cards: list[ModelCard]) -> None:
+    names = [card.name for card in cards]
     if len(names) > 1:
         st.pills("Models", names, selection_mode="multi", default=names[0], key="models")

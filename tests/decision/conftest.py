@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from core.tables.rows import Upload
 from core.tables.write import csv_bytes
+from core.upload import Upload
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from core.decision.pairwise_table import judgement_csv, read_judgement, read_jud
 from core.decision.panel import panel
 from core.decision.questionnaire import SCALE, provisional, suggestions, worst_judgements
 from core.errors import ChestrankError
-from core.tables.rows import Upload
+from core.upload import Upload
 
 ABCD = ("a", "b", "c", "d")
 CYCLE = Judgement(ABCD[:3], {("a", "b"): 9, ("b", "c"): 9, ("c", "a"): 9})

@@ -17,8 +17,8 @@ from core.decision.verdict import verdict
 from core.decision.vikor import vikor
 from core.decision.weights_table import read_weights
 from core.errors import ChestrankError
-from core.tables.rows import Upload
 from core.tables.write import csv_bytes
+from core.upload import Upload
 
 
 def matrix_of(rows, criteria=None):

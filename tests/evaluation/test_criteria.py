@@ -13,8 +13,8 @@ from core.evaluation.curves import calibration_curve, roc_curve
 from core.evaluation.predictions import predictions_from_texts
 from core.evaluation.predictions_table import REQUIRED_COLUMNS, read_predictions
 from core.evaluation.task import TaskKind, build_task
-from core.tables.rows import Upload
 from core.tables.write import csv_bytes
+from core.upload import Upload
 
 
 @pytest.fixture(scope="module")

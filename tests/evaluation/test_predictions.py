@@ -11,7 +11,7 @@ from core.evaluation.optional import has_scores
 from core.evaluation.predictions import Provenance, predictions_from_texts
 from core.evaluation.predictions_table import predictions_csv, read_predictions
 from core.evaluation.task import Task, TaskKind, build_task
-from core.tables.rows import Upload
+from core.upload import Upload
 
 HEADER = "case,technique,truth,prediction,patient,score:ill"
 ROWS = [

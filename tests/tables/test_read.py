@@ -10,9 +10,9 @@ from core.errors import ChestrankError
 from core.tables import read, rows
 from core.tables.numbers import read_numbers
 from core.tables.read import read_table
-from core.tables.rows import Upload
 from core.tables.table import cell_name
 from core.tables.write import csv_bytes
+from core.upload import Upload
 
 
 def upload(text):
