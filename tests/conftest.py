@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.programs import missing
+
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None)
@@ -18,8 +20,7 @@ def data():
     """The folder of real scans and worked cases, read in place."""
     folder = Path(os.environ.get("CHESTRANK_TEST_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"no test data at {folder}; set CHESTRANK_TEST_DATA")
+        missing(f"no test data at {folder}; set CHESTRANK_TEST_DATA")
     return folder.resolve()
 
 

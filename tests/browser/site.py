@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from services import accounts
 from services.roles import Role
 from tests.conftest import ROOT
+from tests.programs import free_port
 
 # CI names the command of an installed wheel here.
 INSTALLED = os.environ.get("CHESTRANK_COMMAND")
@@ -25,8 +26,7 @@ class Site:
     def __init__(self, browser, screenshots, log):
         self.browser, self.screenshots, self.log = browser, screenshots, log
         self.contexts, self.outside_requests, self.script_errors = [], [], []
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.starts = 0
 
