@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: run test setup lint screenshots model ct-model examples results
+.PHONY: run test setup lint bench screenshots model ct-model examples results
 
 run: setup
 	$(BIN)/chestrank serve $(ARGS)
@@ -29,6 +29,13 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy .
 	$(BIN)/lint-imports
+
+bench: .venv/peers
+	CHESTRANK_TEST_DATA=$(DATA) $(BIN)/python -m benchmarks
+
+.venv/peers: .venv/installed
+	$(BIN)/pip install --constraint requirements.txt --editable '.[bench]'
+	touch $@
 
 screenshots: setup .venv/browser
 	mkdir -p build

@@ -1,24 +1,15 @@
-"""The bootstrap's speed beside a loop over other libraries, and how often its verdict is wrong.
+"""How often the bootstrap's verdict is wrong, on synthetic predictions.
 
-All predictions here are synthetic. Run `python -m benchmarks.bootstrap speed` (with the `bench`
-extra installed) or the same with `contests` or `hard-cases`.
+Run `python -m benchmarks.bootstrap contests`, or the same with `hard-cases`.
 """
 
 import argparse
 import json
-import statistics
-import time
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from core.decision.matrix import Floats
-from core.decision.uncertainty import uncertainty
-from core.decision.vikor import vikor, vikor_scores
-from core.evaluation.bootstrap import bootstrap, independent_units, resample_counts
 from core.evaluation.contest import contest
-from core.evaluation.criteria import decision_matrix
 from core.evaluation.predictions import Predictions
 from core.evaluation.task import TaskKind, build_task
 
@@ -52,47 +43,6 @@ def synthetic_predictions(
     return Predictions(
         task, ids, names, truth[patient], calls[:, patient], patient=patient.astype(str)
     )
-
-
-def speed(resamples: int = 1000, techniques: int = 20, cases: int = 5000) -> dict[str, float]:
-    """Seconds from predictions to ranked resamples: ours (median of five), and the peer's."""
-    accuracies = np.linspace(0.8, 0.9, techniques).tolist()
-    sets = {kind: synthetic_predictions(kind, accuracies, cases, seed=0) for kind in TaskKind}
-    result = {}
-    for kind, predictions in sets.items():
-        ranking, seconds = vikor(decision_matrix(predictions)), []
-        for _ in range(5):
-            start = time.perf_counter()
-            uncertainty(ranking, bootstrap(predictions, resamples=resamples))
-            seconds.append(time.perf_counter() - start)
-        result[f"{kind} seconds"] = statistics.median(seconds)
-    binary = sets[TaskKind.BINARY]
-    peer_q, result["peer seconds"] = _peer(binary, resamples)
-    result["times faster"] = result["peer seconds"] / result["binary seconds"]
-    our_q = vikor_scores(bootstrap(binary, resamples=resamples).values, np.full(6, 1 / 6), 0.5)[2]
-    result["largest difference in Q"] = float(np.abs(our_q - peer_q).max())
-    return result
-
-
-def _peer(predictions: Predictions, resamples: int) -> tuple[Floats, float]:
-    """Q on the same resamples by scikit-learn and pymcdm. Drawing them is not timed."""
-    from pymcdm.methods import VIKOR  # type: ignore[import-not-found, import-untyped, unused-ignore]
-    from sklearn.metrics import confusion_matrix
-
-    truth, calls = predictions.truth[:, 1].astype(int), predictions.calls[..., 1].astype(int)
-    counts = np.vstack(list(resample_counts(independent_units(predictions), resamples, seed=0)))
-    draws = [np.repeat(np.arange(len(row)), row) for row in counts.astype(int)]
-    q, method, start = [], VIKOR(), time.perf_counter()
-    for drawn in draws:
-        cells = [confusion_matrix(truth[drawn], own[drawn]).ravel() for own in calls]
-        tn, fp, fn, tp = np.array(cells).T
-        recall, specificity = tp / (tp + fn), tn / (tn + fp)
-        columns = [(tp + tn) / len(drawn), tp / (tp + fp), recall, 2 * tp / (2 * tp + fp + fn)]
-        columns += [specificity, (recall + specificity) / 2]
-        # pymcdm warns whenever one technique is best on everything.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            q.append(method(np.column_stack(columns), np.full(6, 1 / 6), np.ones(6)))
-    return np.array(q), time.perf_counter() - start
 
 
 def winners(
@@ -130,6 +80,6 @@ def hard_cases(contests: int = 1000) -> dict[str, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     reports: dict[str, Callable[[], dict[str, float]]]
-    reports = {"speed": speed, "contests": error_rates, "hard-cases": hard_cases}
+    reports = {"contests": error_rates, "hard-cases": hard_cases}
     parser.add_argument("report", choices=reports)
     print(json.dumps(reports[parser.parse_args().report](), indent=2))
