@@ -39,8 +39,10 @@ class UserRow(Row):
     name: Mapped[str]
     folded_name: Mapped[str] = mapped_column(unique=True)
     role: Mapped[str]
-    password_hash: Mapped[str]
+    password_hash: Mapped[str]  # empty for someone who uses single sign-on alone
     created_at: Mapped[datetime] = mapped_column(default=now)
+    revoked_at: Mapped[datetime | None]
+    signed_in_at: Mapped[datetime | None]
 
 
 class LinkRow(Row):
@@ -52,6 +54,7 @@ class LinkRow(Row):
     role: Mapped[str]
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     expires_at: Mapped[datetime]
+    meant_for: Mapped[str] = mapped_column(server_default="")
     user: Mapped[UserRow | None] = relationship()
 
 

@@ -2,7 +2,8 @@
 
 from alembic import context
 
-from core.store import panel_tables, run_tables  # noqa: F401  (importing declares their tables)
+# Importing them declares their tables.
+from core.store import access_tables, panel_tables, run_tables  # noqa: F401
 from core.store.tables import Row
 
 context.configure(
