@@ -7,6 +7,7 @@ from pages import shell
 from server import routes
 from server.gate import Gate
 from server.lifespan import lifespan
+from server.sub_path import SubPath
 
 
 def main() -> None:
@@ -16,7 +17,7 @@ def main() -> None:
 app = st.App(
     main,
     routes=routes.ROUTES,
-    middleware=[Middleware(Gate)],
+    middleware=[Middleware(SubPath), Middleware(Gate)],
     lifespan=lifespan,
     exception_handlers=routes.ERROR_HANDLERS,
 )

@@ -6,12 +6,15 @@ import typer
 
 from cli.options import AsJson, Home
 from cli.output import print_json, print_text
+from core.addresses import URL_VARIABLE
 from core.errors import ChestrankError
 from core.home import home as home_folder
 
 
 def recover_admin(
-    url: Annotated[str, typer.Option(help="Where the app is served.")] = "http://127.0.0.1:8501",
+    url: Annotated[
+        str, typer.Option(envvar=URL_VARIABLE, help="Where the app is served.")
+    ] = "http://127.0.0.1:8501",
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.addresses import app_url
 from pages.session import current_account
 from pages.text import md
 from services import accounts
@@ -28,7 +29,7 @@ def render() -> None:
 
 
 def show_link(path: str) -> None:
-    st.code(f"{st.context.headers['origin']}/{path}", language=None, wrap_lines=True)
+    st.code(app_url(f"/{path}", st.context.headers["origin"]), language=None, wrap_lines=True)
     st.caption(f"Send it to one person. It works once, for {accounts.LINK_LIFE.days} days.")
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.addresses import app_path
 from core.assets import ASSETS
 from pages import people, read, worklist
 from pages.cohorts import screen as cohorts
@@ -29,9 +30,7 @@ _SCREENS = (
     (results.render, "Add results", "results", "upload", Role.ADMIN),
     (people.render, "People", "people", "group", Role.ADMIN),
 )
-_SIGN_OUT = (
-    '<form method="post" action="/sign-out"><button class="sign-out">Sign out</button></form>'
-)
+_SIGN_OUT = '<form method="post" action="{}"><button class="sign-out">Sign out</button></form>'
 
 
 @refusals_shown()
@@ -49,6 +48,6 @@ def render() -> None:
     )
     with st.sidebar:
         st.caption(f"{md(account.name)} · {account.role}")
-        st.html(_SIGN_OUT)
+        st.html(_SIGN_OUT.format(app_path("/sign-out")))
         st.caption("**chestrank** is for research use, not diagnosis.")
     page.run()

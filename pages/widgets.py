@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import streamlit as st
 
+from core.addresses import app_path
 from core.evaluation.task import TaskKind
 from pages.refusals import refusals_shown
 from services.benchmarks import Benchmark
@@ -49,7 +50,7 @@ def open_leaderboard(kind: TaskKind, benchmark_id: str) -> None:
 
 
 def offer_template(label: str, kind: TaskKind, file_name: str) -> None:
-    st.link_button(label, f"/templates/{kind}/{file_name}", icon=":material/download:")
+    st.link_button(label, app_path(f"/templates/{kind}/{file_name}"), icon=":material/download:")
 
 
 def choose_benchmark(benchmarks: Sequence[Benchmark]) -> Benchmark:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from core.addresses import app_path
 from models.card import ModelCard
 from models.reading import percent
 from models.suitability import models_for
@@ -102,7 +103,7 @@ def _offer_actions(
             st.switch_page(st.Page(read.render, url_path="read"))
         waiting = len({study.id for study, _ in unread})
         batch = st.button(f"Read {waiting:,} unread", disabled=not unread)
-        st.link_button("Export CSV", "/worklist.csv")
+        st.link_button("Export CSV", app_path("/worklist.csv"))
         with st.popover("Delete", disabled=not ticked):
             st.caption("The images, readings and labels are removed for good.")
             if st.button(f"Delete {len(ticked):,} ticked", type="primary"):

@@ -10,10 +10,12 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from core.addresses import app_path
+from server.sub_path import route_path
 from services.accounts import SIGN_IN_COOKIE, signed_in
 from services.roles import Account
 
-_PUBLIC_PATH = re.compile(r"/sign-in|/join/[\w-]+|/_stcore/health", re.ASCII)
+_PUBLIC_PATH = re.compile(r"/sign-in|/join/[\w-]+|/health|/_stcore/health", re.ASCII)
 _POLICY_VIOLATION = 1008
 _HEADERS = {
     # Whatever reaches a page, the browser loads nothing from another host.
@@ -56,10 +58,10 @@ class Gate:
         request.scope["user"] = await _account(request)
         if _from_another_site(request):
             answer: ASGIApp = Response(status_code=403)
-        elif request.user or _PUBLIC_PATH.fullmatch(request.scope["path"]):
+        elif request.user or _PUBLIC_PATH.fullmatch(route_path(request.scope)):
             answer = self.app
-        elif "text/html" in request.headers.get("accept", "") or request.scope["path"] == "/":
-            answer = RedirectResponse("/sign-in", status_code=303)
+        elif "text/html" in request.headers.get("accept", "") or route_path(request.scope) == "/":
+            answer = RedirectResponse(app_path("/sign-in"), status_code=303)
         else:
             answer = Response(status_code=401)
         await answer(request.scope, receive, send_with_headers)

@@ -8,7 +8,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from core.addresses import app_path
 from core.errors import ChestrankError
+from server.cookies import cookie_terms
 from services import accounts
 from services.accounts import SIGN_IN_COOKIE
 from services.roles import Role
@@ -32,13 +34,12 @@ async def _submit(
         token = await run_in_threadpool(enter, name, password)
     except ChestrankError as error:
         return page(name, str(error))
-    response = RedirectResponse("/", status_code=303)
+    response = RedirectResponse(app_path("/"), status_code=303)
     response.set_cookie(
         SIGN_IN_COOKIE,
         token,
         max_age=int(accounts.SIGN_IN_LIFE.total_seconds()),
-        httponly=True,
-        secure=request.url.scheme == "https",
+        **cookie_terms(request),
     )
     return response
 
@@ -67,8 +68,8 @@ async def join(request: Request) -> Response:
 
 def sign_out(request: Request) -> Response:
     accounts.sign_out(request.cookies[SIGN_IN_COOKIE])
-    response = RedirectResponse("/sign-in", status_code=303)
-    response.delete_cookie(SIGN_IN_COOKIE)
+    response = RedirectResponse(app_path("/sign-in"), status_code=303)
+    response.delete_cookie(SIGN_IN_COOKIE, **cookie_terms(request))
     return response
 
 

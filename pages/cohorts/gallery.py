@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
+from core.addresses import app_path
 from core.assets import ASSETS
 from core.cohorts.cohort import Case
 from core.evaluation.task import label_key
@@ -23,7 +24,7 @@ def _page_of(items: Sequence[T], size: int, key: str) -> Sequence[T]:
 
 
 def _tile(case: Case | Shown) -> dict[str, str]:
-    url = f"/cohort-pictures/{quote(case.image.parent.name)}/{case.image.stem}.jpg"
+    url = app_path(f"/cohort-pictures/{quote(case.image.parent.name)}/{case.image.stem}.jpg")
     return {"url": url, "id": case.id, "label": case.label.replace("|", ", ")}
 
 

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
+from core.addresses import app_path
 from core.evaluation.task import TaskKind
 from pages.refusals import attempt
 from pages.text import md
@@ -42,8 +43,8 @@ def _ask_opinion(expert: Account, ranked: Standing) -> None:
 
 
 def _offer_files(folder: str, query: str = "") -> None:
-    st.link_button("Report", f"{folder}/{REPORT}{query}", icon=":material/description:")
-    st.link_button("Workbook", f"{folder}/{WORKBOOK}{query}", icon=":material/table:")
+    st.link_button("Report", app_path(f"{folder}/{REPORT}{query}"), icon=":material/description:")
+    st.link_button("Workbook", app_path(f"{folder}/{WORKBOOK}{query}"), icon=":material/table:")
 
 
 def show_export(account: Account, ranked: Standing) -> None:

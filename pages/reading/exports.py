@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from core.addresses import app_path
 from core.imaging.limits import MAX_SIDE
 from core.imaging.scan import Scan
 from models.card import ModelCard
@@ -15,7 +16,7 @@ from services.studies import Study
 
 
 def offer_exports(study: Study, scan: Scan, readings: Mapping[ModelCard, Reading]) -> None:
-    url = f"/studies/{study.id}"
+    url = app_path(f"/studies/{study.id}")
     with st.expander("Export", icon=":material/download:"):
         for reading in readings.values():
             _offer_reading(f"{url}/{reading.model}", reading)

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from core.addresses import app_path
 from core.assets import ASSETS
 from core.imaging.scan import Scan
 from core.imaging.window import windows_for
@@ -36,7 +37,7 @@ def _curve(card: ModelCard, reading: Reading, label: str) -> dict[str, Any] | No
 
 
 def show_viewer(study: Study, scan: Scan, readings: Mapping[ModelCard, Reading]) -> None:
-    url = f"/studies/{study.id}"
+    url = app_path(f"/studies/{study.id}")
     overlays = [
         {
             "name": f"{label} · {card.name}" if len(readings) > 1 else label,
