@@ -3,7 +3,7 @@
 from alembic import context
 
 # Importing them declares their tables.
-from core.store import access_tables, panel_tables, run_tables  # noqa: F401
+from core.store import access_tables, pacs_tables, panel_tables, run_tables  # noqa: F401
 from core.store.tables import Row
 
 context.configure(
