@@ -59,8 +59,8 @@ def serving() -> AbstractContextManager[Server]:
     return running([sys.executable, str(_LAUNCH), "serve", "--port"])
 
 
-def sign_up(experts: int) -> list[str]:
-    """Sign-in tokens: the admin's, then each expert's."""
+def sign_up(experts: int, radiologists: int = 0) -> list[str]:
+    """Sign-in tokens: the admin's, each expert's, then each radiologist's."""
 
     def join(link: str, name: str) -> str:
         return accounts.join(link.removeprefix("join/"), name, _PASSWORD)
@@ -68,5 +68,5 @@ def sign_up(experts: int) -> list[str]:
     tokens = [join(accounts.admin_link(), "Test admin")]
     admin = accounts.signed_in(tokens[0])
     assert admin
-    invitations = (accounts.invite(admin, Role.EXPERT) for _ in range(experts))
-    return tokens + [join(link, f"Test expert {n}") for n, link in enumerate(invitations)]
+    roles = enumerate([Role.EXPERT] * experts + [Role.RADIOLOGIST] * radiologists)
+    return tokens + [join(accounts.invite(admin, role), f"Test {role} {n}") for n, role in roles]
