@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 HOME_VARIABLE = "CHESTRANK_HOME"
+DATABASE_VARIABLE = "CHESTRANK_DATABASE_URL"
 
 
 def home() -> Path:

@@ -21,8 +21,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, ParamSpec, TypeVar, cast
 
-from core.errors import ChestrankError
-from core.home import HOME_VARIABLE, home
+from core.disk import full_disk_explained
+from core.errors import ChestrankError, StorageError
+from core.home import DATABASE_VARIABLE, HOME_VARIABLE, home
 from services.memory import release_memory
 
 P = ParamSpec("P")
@@ -54,7 +55,8 @@ class Worker:
             process = self._running()
             assert process.stdin and process.stdout
             try:
-                pickle.dump((home(), function), process.stdin)
+                database_url = os.environ.get(DATABASE_VARIABLE, "")
+                pickle.dump((home(), database_url, function), process.stdin)
                 shutil.copyfileobj(pickled_arguments, process.stdin)
                 process.stdin.flush()
                 result, error = pickle.load(process.stdout)
@@ -101,11 +103,14 @@ class Worker:
 
 
 def _answer() -> bytes:
-    folder, function = pickle.load(sys.stdin.buffer)
+    folder, database_url, function = pickle.load(sys.stdin.buffer)
     arguments = pickle.load(sys.stdin.buffer)
-    os.environ[HOME_VARIABLE] = str(folder)
+    os.environ.update({HOME_VARIABLE: str(folder), DATABASE_VARIABLE: database_url})
     try:
-        return pickle.dumps((function(*arguments), None))
+        with full_disk_explained():
+            return pickle.dumps((function(*arguments), None))
+    except StorageError as error:
+        return pickle.dumps((None, error))
     except ChestrankError as error:
         return pickle.dumps((None, ChestrankError(str(error))))
     except Exception:

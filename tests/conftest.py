@@ -25,10 +25,46 @@ def data():
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
+    """With CHESTRANK_TEST_DATABASE=postgresql, every test's home has its database there."""
     folder = tmp_path / "home"
     monkeypatch.setenv("CHESTRANK_HOME", str(folder))
+    monkeypatch.delenv("CHESTRANK_DATABASE_URL", raising=False)
+    if os.environ.get("CHESTRANK_TEST_DATABASE") == "postgresql":
+        monkeypatch.setenv("CHESTRANK_DATABASE_URL", request.getfixturevalue("empty_database"))
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgresql import running_postgres
+
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def empty_database(postgres):
+    with postgres.database() as url:
+        yield url
+
+
+@pytest.fixture
+def on_postgresql(home, empty_database, monkeypatch):
+    monkeypatch.setenv("CHESTRANK_DATABASE_URL", empty_database)
+    return empty_database
+
+
+@pytest.fixture
+def on_sqlite(home, monkeypatch):
+    monkeypatch.delenv("CHESTRANK_DATABASE_URL", raising=False)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_database(request):
+    """Runs the test on each."""
+    request.getfixturevalue(f"on_{request.param}")
+    return request.param
 
 
 class Command:

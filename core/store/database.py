@@ -1,78 +1,94 @@
 """Opens the home folder's database, and brings it up to date."""
 
+import os
 import secrets
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Engine, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from filelock import FileLock
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from core.disk import full_disk_explained
 from core.errors import ChestrankError
-from core.home import home
+from core.home import DATABASE_VARIABLE, home
+from core.store.backend import Backend
+from core.store.files import make_folder
+from core.store.schema import migrate, refuse_newer, revision_of
+from core.store.sqlite import Sqlite
 from core.store.tables import SecretRow
 
-_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+RESTORING_FILE = "restoring"
 _PATIENT_KEY = "patient-key"
 _opening = threading.Lock()
 
 
-def migration_config() -> Config:
-    config = Config()
-    folder = Path(__file__).with_name("migrations")
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    return config
+def backend_for(folder: Path) -> Backend:
+    if address := os.environ.get(DATABASE_VARIABLE):
+        from core.store.postgresql import Postgresql
 
-
-def _set_pragmas(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _migrate(engine: Engine) -> None:
-    with Session(engine) as database, database.begin():
-        connection = database.connection()
-        # One transaction, which also makes processes that start together take turns.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        config = migration_config()
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
-        if database.get(SecretRow, _PATIENT_KEY) is None:
-            database.add(SecretRow(name=_PATIENT_KEY, value=secrets.token_bytes(32)))
-
-
-@cache
-def _open(folder: Path) -> Engine:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = folder / "chestrank.sqlite"
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": 30},
-        max_overflow=-1,
-        hide_parameters=True,
-    )
-    event.listen(engine, "connect", _set_pragmas)
-    try:
-        _migrate(engine)
-    except CommandError as error:
-        raise ChestrankError(f"{path} is from a newer chestrank. Upgrade to open it.") from error
-    except DatabaseError as error:
-        raise ChestrankError(f"{path} cannot be opened: {error.orig}.") from error
-    return engine
+        return Postgresql(folder, address)
+    return Sqlite(folder)
 
 
 @contextmanager
-def transaction() -> Iterator[Session]:
+def setting_up(folder: Path) -> Iterator[None]:
+    """Processes that start together take turns."""
+    with full_disk_explained():
+        make_folder(folder)
+        with FileLock(folder / "setup.lock"):
+            yield
+
+
+def _refuse_restoring(folder: Path) -> None:
+    if (folder / RESTORING_FILE).exists():
+        raise ChestrankError(
+            f"A restore into {folder} has not finished. "
+            "Wait for it, or if it was cut short, run `chestrank restore` again."
+        )
+
+
+def _bring_up_to_date(backend: Backend) -> None:
+    with backend.engine.connect() as connection:
+        backend.take_turn(connection)
+        refuse_newer(revision_of(connection), backend.title)
+        migrate(connection)
+        if connection.scalar(select(SecretRow.name).filter_by(name=_PATIENT_KEY)) is None:
+            key = secrets.token_bytes(32)
+            connection.execute(insert(SecretRow).values(name=_PATIENT_KEY, value=key))
+        backend.commit_schema(connection)
+
+
+@cache
+def _open(folder: Path, _address: str | None) -> Backend:
+    backend = backend_for(folder)
+    try:
+        with backend.faults_explained():
+            _refuse_restoring(folder)
+            refuse_newer(backend.revision(), backend.title)
+            backend.check_home()
+            with setting_up(folder):
+                _refuse_restoring(folder)
+                _bring_up_to_date(backend)
+    except ChestrankError:
+        backend.engine.dispose()
+        raise
+    return backend
+
+
+@contextmanager
+def transaction(*, write: bool = False) -> Iterator[Session]:
+    """Writers take turns, each from its first write on. With `write` the turn is taken at once,
+    so that what the transaction reads still holds when it writes."""
     with _opening:
-        engine = _open(home())
-    with Session(engine, expire_on_commit=False) as database, database.begin():
+        backend = _open(home(), os.environ.get(DATABASE_VARIABLE))
+    session = Session(backend.engine, expire_on_commit=False)
+    with backend.faults_explained(), session as database, database.begin():
+        if write:
+            backend.take_turn(database.connection())
         yield database
 
 

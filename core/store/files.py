@@ -1,6 +1,5 @@
 """Files under the home folder. A file has its name only once it is whole."""
 
-import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from core.disk import full_disk_explained, sync, whole_file
 from core.home import home
 from core.imaging.scan import Scan
 
@@ -39,18 +39,35 @@ def predictions_file(benchmark_id: str) -> Path:
     return home() / "benchmarks" / f"{benchmark_id}.csv"
 
 
+def make_folder(folder: Path) -> None:
+    """Each new folder's name is synced, or a power cut would take its files with it."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700 if folder == home() else 0o777, exist_ok=True)
+        sync(folder.parent)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{new_id()}.partial")
-    try:
-        with partial.open("wb") as file:
+    """Once this ends the file outlasts a power cut, so a row may name it."""
+    with full_disk_explained():
+        make_folder(path.parent)
+        with whole_file(path) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        sync(path.parent)
+
+
+def sync_tree(folder: Path) -> None:
+    """For a folder that was filled by plain writes."""
+    for path in *folder.rglob("*"), folder, folder.parent:
+        sync(path)
+
+
+def move(source: Path, target: Path) -> None:
+    make_folder(target.parent)
+    source.rename(target)
+    for folder in {source.parent, target.parent}:
+        sync(folder)
 
 
 def save_array(path: Path, array: NDArray[Any]) -> None:
