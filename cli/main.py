@@ -8,6 +8,7 @@ from cli.add_technique import add_technique, remove_technique
 from cli.audit import audit
 from cli.benchmark import benchmark
 from cli.convert import convert
+from cli.fetch import fetch
 from cli.inspect import inspect
 from cli.options import Home
 from cli.output import print_text
@@ -25,7 +26,7 @@ from core.errors import ChestrankError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
-    *(serve, recover_admin),
+    *(serve, fetch, recover_admin),
     *(inspect, resample, read, convert),
     *(techniques, add_technique, remove_technique),
     *(audit, benchmark, runs, resume, score, weights, rank, recompute),

@@ -9,27 +9,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.errors import ChestrankError
-from models.inflation import not_fetched, read_tensors, require_same_names
+from models.hub import backbone_file, known
+from models.inflation import read_tensors, require_same_names
 
 # It would warn that the ImageNet classifier's weights go unused, which is the intent.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
 
 
 def pretrained_features(backbone: str, weights: Path | None = None) -> nn.Module:
-    """With ImageNet weights from huggingface.co, or those of the user's safetensors file."""
+    """With timm's ImageNet weights, or those of the user's safetensors file."""
+    source = {"file": weights or backbone_file(backbone), "custom_load": False}
     try:
-        own = {"file": weights} if weights else None
-        return _features(backbone, pretrained=True, pretrained_cfg_overlay=own)
+        return _features(backbone, pretrained=True, pretrained_cfg_overlay=source)
     except (OSError, RuntimeError) as error:
-        if weights:
-            raise ChestrankError(f"The weights do not fit {backbone}: {error}"[:400]) from error
-        raise not_fetched(backbone) from error
+        raise ChestrankError(f"The weights do not fit {backbone}: {error}"[:400]) from error
 
 
 def check_weights(backbone: str, file: Path) -> None:
     """timm would load another network's file without a word, and leave the rest random."""
     with torch.device("meta"):
-        whole = timm.create_model(_known(backbone))
+        whole = timm.create_model(known(backbone))
     named = whole.pretrained_cfg["classifier"]  # type: ignore[index]
     last = tuple(f"{layer}." for layer in ([named] if isinstance(named, str) else named))
     stored = read_tensors(file)
@@ -41,16 +40,10 @@ def check_weights(backbone: str, file: Path) -> None:
     pretrained_features(backbone, file)
 
 
-def _known(backbone: str) -> str:
-    if not timm.is_model(backbone) or ":" in backbone:
-        raise ChestrankError(f"timm has no network {backbone!r}. Check its spelling.")
-    return backbone
-
-
 def _features(backbone: str, **source: object) -> nn.Module:
     # For one channel, timm sums the first layer's weights over the three colours.
     create = timm.create_model
-    return create(_known(backbone), features_only=True, out_indices=(-1,), in_chans=1, **source)  # type: ignore[arg-type]
+    return create(known(backbone), features_only=True, out_indices=(-1,), in_chans=1, **source)  # type: ignore[arg-type]
 
 
 class Trunk(nn.Module):

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Set
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
@@ -18,20 +17,6 @@ def inflate(kernel_oiyx: Tensor, depth: int, *, centred: bool = False) -> Tensor
     """
     shares = torch.eye(depth)[depth // 2] if centred and depth % 2 else torch.ones(depth) / depth
     return kernel_oiyx[:, :, None] * shares[:, None, None]
-
-
-def not_fetched(backbone: str) -> ChestrankError:
-    return ChestrankError(
-        f"The weights of {backbone} could not be fetched from huggingface.co. Check the "
-        "connection and the name, or add the weights from a file."
-    )
-
-
-def imagenet_file(backbone: str) -> Path:
-    try:
-        return Path(hf_hub_download(f"timm/{backbone}", "model.safetensors"))
-    except (OSError, RuntimeError) as error:
-        raise not_fetched(backbone) from error
 
 
 def read_tensors(file: Path, layers: tuple[str, ...] = ()) -> dict[str, Tensor]:

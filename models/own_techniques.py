@@ -25,8 +25,7 @@ def own_techniques(base_named: Callable[[str], Technique]) -> tuple[Technique, .
             return onnx_technique(name, file, described(record["description"]))
         base = base_named(record["base"])
         title = f"{name} ({base.title}, own weights)"
-        return replace(
-            base, name=name, title=title, weights=file, by_default=False, without_gpu=None
-        )
+        own = replace(base, name=name, title=title, weights=file, backbones=())
+        return replace(own, by_default=False, without_gpu=None)
 
     return tuple(read(file.parent) for file in sorted(own_folder().glob(f"*/{RECORD_FILE}")))

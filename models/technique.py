@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,14 @@ class Option(StrEnum):
     FINETUNE = "finetune"
     AUGMENT = "augment"
     LUNGS = "lungs"
+
+
+class Demand(IntEnum):
+    """What a job asks of a machine, from least to most."""
+
+    PLAIN = 0  # no use for a GPU
+    FROZEN = 1  # runs a network, and trains at most its head
+    TRAINING = 2  # trains a network throughout
 
 
 @dataclass(frozen=True)
@@ -56,11 +64,13 @@ class Technique:
     citation: str
     departures: str
     fit: Callable[["Technique", Lesson], Classifier]
+    demand: Demand = Demand.TRAINING
     form: Form = FILM
     inputs: tuple[Input, ...] = (Input.XRAY, Input.CT_SLICE)
     tasks: tuple[TaskKind, ...] = tuple(TaskKind)
     offers: tuple[Option, ...] = (Option.LUNGS,)
     options: tuple[Option, ...] = ()  # those chosen
+    backbones: tuple[str, ...] = ()  # timm's names for the weights that it downloads
     weights: Path | None = None  # the user's own file, in place of downloaded weights
     check_weights: Callable[[Path], None] | None = None  # None if it can take no such file
     by_default: bool = False  # runs when none is named
@@ -76,4 +86,6 @@ class Technique:
         if Option.FINETUNE in asked:
             asked.discard(Option.AUGMENT)  # fine-tuning always augments
         chosen = tuple(option for option in Option if option in asked)
-        return replace(self, name="+".join([self.name, *chosen]), options=chosen)
+        least = Demand.TRAINING if Option.FINETUNE in asked else Demand(Option.LUNGS in asked)
+        name = "+".join([self.name, *chosen])
+        return replace(self, name=name, options=chosen, demand=max(self.demand, least))

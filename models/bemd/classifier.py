@@ -4,14 +4,13 @@ import torch
 from torch import nn
 
 from models.bemd.network import BemdTrunk
-from models.bemd.presets import PRESETS
-from models.inflation import imagenet_file
+from models.bemd.presets import BACKBONE, PRESETS
+from models.hub import backbone_file
 from models.neural import AveragePool, Network, NeuralClassifier
 from models.technique import Lesson, Technique
 from models.training import Recipe, adam_by_part, checkpoint_file, train_network
 from models.transfer import turn_flip_crop
 
-_VGG16 = "vgg16.tv_in1k"
 _RATES = {"trunk.blocks": 0.0001, "trunk.attention": 0.0005, "head": 0.0005}
 _CPU_PIXELS = 512 * 512  # their activations take gigabytes
 _MID_GREY = 128  # any flat grey has no modes
@@ -34,7 +33,7 @@ class BemdClassifier(NeuralClassifier):
 def fit_bemd(preset: str, attention: bool, technique: Technique, lesson: Lesson) -> BemdClassifier:
     torch.manual_seed(lesson.seed)
     model = BemdClassifier(preset, attention, len(lesson.labels))
-    model.trunk.start_from(technique.weights or imagenet_file(_VGG16))
+    model.trunk.start_from(technique.weights or backbone_file(BACKBONE))
     recipe = Recipe(
         adam_by_part(_RATES),
         epochs=PRESETS[preset].epochs,

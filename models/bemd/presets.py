@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+BACKBONE = "vgg16.tv_in1k"
+
 
 @dataclass(frozen=True)
 class Preset:

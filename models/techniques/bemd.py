@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from models.bemd.presets import PRESETS
+from models.bemd.presets import BACKBONE, PRESETS
 from models.classifier import Classifier
 from models.form import FILM, Form, Input
 from models.technique import Lesson, Option, Technique
@@ -47,6 +47,7 @@ def _technique(preset: str, attention: bool) -> Technique:
         fit=partial(_fit, preset, attention),
         form=FILM if small else Form((PRESETS[preset].side,) * 2),
         inputs=(Input.XRAY,),
+        backbones=(BACKBONE,),
         check_weights=partial(_check_weights, preset),
         offers=(Option.LUNGS,) if small else (),  # lungs are outlined on films of the usual size
         without_gpu=None if small else "bemd-3dcnn-small" + "-plain" * plain,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from models.classifier import Classifier
-from models.technique import Lesson, Technique
+from models.technique import Demand, Lesson, Technique
 
 _CITATION = "Avianty, Wijaya and Bimantoro 2022, doi:10.24843/LKJITI.2022.v13.i02.p06"
 _SCALING = "Hu moments are on a signed log scale, and all features are standardised."
@@ -34,6 +34,7 @@ TECHNIQUES = (
         citation=_CITATION,
         departures=f"{_SCALING} Kernel, C and gamma are chosen in turn on one validation set.",
         fit=_fit_svm,
+        demand=Demand.PLAIN,
         by_default=True,
     ),
     Technique(
@@ -42,6 +43,7 @@ TECHNIQUES = (
         citation=_CITATION,
         departures=f"{_SCALING} The paper gives no layers, so they are sized on validation data.",
         fit=_fit_ann,
+        demand=Demand.PLAIN,
         by_default=True,
     ),
 )

@@ -39,7 +39,9 @@ def ensemble_of(members: Sequence[Technique]) -> Technique:
         citation="Rajpoot et al. 2024",
         departures="The members' calibrated probabilities are averaged.",
         fit=partial(_fit, members),
+        demand=max(member.demand for member in members),
         form=first.form,
+        backbones=tuple(each for member in members for each in member.backbones),
         inputs=tuple(each for each in first.inputs if all(each in m.inputs for m in members)),
         offers=tuple(each for each in Option if all(each in m.offers for m in members)),
     )

@@ -10,7 +10,7 @@ from core.errors import ChestrankError
 from core.evaluation.task import TaskKind
 from models.classifier import Classifier
 from models.form import Form, Input
-from models.technique import Lesson, Technique
+from models.technique import Demand, Lesson, Technique
 from models.vendor.description import Description, described
 from models.vendor.labels import match_labels
 
@@ -40,6 +40,7 @@ def onnx_technique(name: str, file: Path, description: Description) -> Technique
         citation="Added by the admin",
         departures=f"It is not trained here. Its labels are {', '.join(description.labels)}.",
         fit=partial(_fit, file, description),
+        demand=Demand.PLAIN,
         form=Form(description.size, as_displayed=True),
         inputs=(Input(description.reads),),
         tasks=tuple(k for k in TaskKind if (k is TaskKind.MULTI_LABEL) == description.multi_label),

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from models.classifier import Classifier
-from models.technique import Lesson, Option, Technique
+from models.technique import Demand, Lesson, Option, Technique
 
 
 def _fit(backbone: str, technique: Technique, lesson: Lesson) -> Classifier:
@@ -35,7 +35,9 @@ def transfer_technique(
         departures="The head is pool, dense 256, ReLU, dropout, output. Without +finetune the "
         "trunk is frozen, and without +augment its head sees each film once.",
         fit=partial(_fit, backbone),
+        demand=Demand.FROZEN,
         offers=tuple(Option),
+        backbones=(backbone,),
         check_weights=partial(_check_weights, backbone),
         by_default=by_default,
     )

@@ -7,6 +7,9 @@ from models.classifier import Classifier
 from models.form import Form, Input
 from models.technique import Lesson, Technique
 
+# These were trained by SGD. timm's newer a1 weights barely move at the paper's rate.
+IMAGENET_RESNETS = {depth: f"resnet{depth}.tv_in1k" for depth in (18, 34, 50)}
+
 
 def _fit(depth: int | None, technique: Technique, lesson: Lesson) -> Classifier:
     from models.volumes.classifier import fit_volumes
@@ -36,6 +39,7 @@ def _technique(name: str, title: str, depth: int | None, departures: str) -> Tec
         form=Form((64, 128, 128)),
         inputs=(Input.CT_VOLUME,),
         offers=(),
+        backbones=(IMAGENET_RESNETS[depth],) if depth else (),
         check_weights=partial(_check_weights, depth) if depth else None,
         by_default=depth in (None, 18),
     )
@@ -44,5 +48,5 @@ def _technique(name: str, title: str, depth: int | None, departures: str) -> Tec
 _START = "Without a file of Kinetics-700 weights, it starts from inflated ImageNet weights."
 TECHNIQUES = (
     _technique("cnn3d", "Baseline 3D CNN", None, "Dropout of 0.3 and momentum of 0.9 are ours."),
-    *(_technique(f"resnet3d-{n}", f"3D ResNet-{n}", n, _START) for n in (18, 34, 50)),
+    *(_technique(f"resnet3d-{n}", f"3D ResNet-{n}", n, _START) for n in IMAGENET_RESNETS),
 )

@@ -10,9 +10,11 @@ from scipy import ndimage
 from torch import nn
 
 from models.classifier import Cam, Matrix
-from models.inflation import imagenet_file, read_tensors
+from models.hub import backbone_file
+from models.inflation import read_tensors
 from models.neural import NeuralClassifier
 from models.technique import Lesson, Technique
+from models.techniques.volumes import IMAGENET_RESNETS
 from models.training import Recipe, checkpoint_file, train_network
 from models.volumes.augment import turn_flip_noise
 from models.volumes.networks import RESNET_LAYERS, VolumeTrunk, baseline_cnn, resnet, start_resnet
@@ -56,8 +58,7 @@ class VolumeClassifier(NeuralClassifier):
 def started(depth: int | None, classes: int, weights: Path | None) -> VolumeClassifier:
     model = VolumeClassifier(depth, classes)
     if depth:
-        # These were trained by SGD. timm's newer a1 weights barely move at the paper's rate.
-        file = weights or imagenet_file(f"resnet{depth}.tv_in1k")
+        file = weights or backbone_file(IMAGENET_RESNETS[depth])
         start_resnet(model.network, read_tensors(file, RESNET_LAYERS))
     return model
 

@@ -12,8 +12,9 @@ from models.bemd.presets import PRESETS
 from models.catalogue import technique_named
 from models.form import Form, Input
 from models.gradcam import grad_cam
+from models.hub import backbone_file
 from models.images import HeldImages
-from models.inflation import imagenet_file, read_tensors
+from models.inflation import read_tensors
 from models.trained import load_trained, train
 from tests.models.three_d import lesson_of
 
@@ -43,7 +44,7 @@ def model(request, tmp_path_factory):
 
 @torch.no_grad()
 def test_at_the_papers_size_it_starts_as_vgg16_on_each_mode():
-    trunk, file = BemdTrunk(PRESETS["paper"], attention=False), imagenet_file("vgg16.tv_in1k")
+    trunk, file = BemdTrunk(PRESETS["paper"], attention=False), backbone_file("vgg16.tv_in1k")
     trunk.eval().start_from(file)
     kernels = [each.kernel_size for each in trunk.modules() if isinstance(each, torch.nn.Conv3d)]
     assert kernels == [(3, 3, 3)] * 10
