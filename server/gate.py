@@ -1,22 +1,26 @@
 """Stands before every request and websocket. Without a sign-in, only the sign-in pages answer."""
 
+import asyncio
 import re
-from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from core.addresses import app_path
+from server.cross_site import from_another_site
 from server.sub_path import route_path
 from services.accounts import SIGN_IN_COOKIE, signed_in
 from services.roles import Account
 
-_PUBLIC_PATH = re.compile(r"/sign-in|/join/[\w-]+|/health|/_stcore/health", re.ASCII)
+_PUBLIC_PATH = re.compile(r"/sign-in(/back)?|/join/[\w-]+|/health|/_stcore/health", re.ASCII)
 _POLICY_VIOLATION = 1008
+_IDLE_SECONDS = 2
+_FOREIGN = "Another site sent this request, so it was refused. Open chestrank, and do it there."
 _HEADERS = {
     # Whatever reaches a page, the browser loads nothing from another host.
     "Content-Security-Policy": (
@@ -29,12 +33,17 @@ _HEADERS = {
 
 
 async def _account(connection: HTTPConnection) -> Account | None:
-    return await run_in_threadpool(signed_in, connection.cookies.get(SIGN_IN_COOKIE, ""))
+    token = connection.cookies.get(SIGN_IN_COOKIE)
+    return await run_in_threadpool(signed_in, token) if token else None
 
 
-def _from_another_site(connection: HTTPConnection) -> bool:
-    origin = connection.headers.get("origin")
-    return origin is not None and urlsplit(origin).netloc != connection.headers.get("host")
+async def _dismiss(send: Send) -> Message:
+    """Streamlit's own redirect message clears the page, which a bare close would leave showing."""
+    leave = ForwardMsg()
+    leave.auth_redirect.url = app_path("/")
+    await send({"type": "websocket.send", "bytes": leave.SerializeToString()})
+    await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+    return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
 
 
 class Gate:
@@ -56,8 +65,8 @@ class Gate:
             await send(message)
 
         request.scope["user"] = await _account(request)
-        if _from_another_site(request):
-            answer: ASGIApp = Response(status_code=403)
+        if from_another_site(request):
+            answer: ASGIApp = PlainTextResponse(_FOREIGN, 403)
         elif request.user or _PUBLIC_PATH.fullmatch(route_path(request.scope)):
             answer = self.app
         elif "text/html" in request.headers.get("accept", "") or route_path(request.scope) == "/":
@@ -68,12 +77,20 @@ class Gate:
 
     async def _websocket(self, socket: HTTPConnection, receive: Receive, send: Send) -> None:
         async def receive_while_signed_in() -> Message:
-            message = await receive()
-            if message["type"] == "websocket.receive" and not await _account(socket):
-                await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
-                return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
-            return message
+            """The sign-in is looked up before each message, and while the page is idle."""
+            coming = asyncio.ensure_future(receive())
+            try:
+                while True:
+                    came, _ = await asyncio.wait([coming], timeout=_IDLE_SECONDS)
+                    if came and coming.result()["type"] != "websocket.receive":
+                        return coming.result()
+                    if not await _account(socket):
+                        return await _dismiss(send)
+                    if came:
+                        return coming.result()
+            finally:
+                coming.cancel()
 
-        allowed = not _from_another_site(socket) and await _account(socket)
+        allowed = not from_another_site(socket) and await _account(socket)
         answer = self.app if allowed else WebSocketClose(_POLICY_VIOLATION)
         await answer(socket.scope, receive_while_signed_in, send)

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from core.errors import ChestrankError
-from server import cohorts, exports, health, sign_in, studies
+from server import cohorts, exports, health, sign_in, studies, trail
 from services.roles import NotAllowedError
 
 
@@ -12,5 +12,12 @@ def _refuse(_request: Request, error: Exception) -> Response:
     return PlainTextResponse(str(error), 404 if isinstance(error, NotAllowedError) else 400)
 
 
-ROUTES = [*studies.ROUTES, *sign_in.ROUTES, *exports.ROUTES, *cohorts.ROUTES, *health.ROUTES]
+ROUTES = [
+    *studies.ROUTES,
+    *trail.ROUTES,
+    *sign_in.ROUTES,
+    *exports.ROUTES,
+    *cohorts.ROUTES,
+    *health.ROUTES,
+]
 ERROR_HANDLERS = {ChestrankError: _refuse}

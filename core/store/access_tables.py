@@ -14,8 +14,7 @@ class GuessRow(Row):
     __tablename__ = "guesses"
 
     key: Mapped[str] = mapped_column(primary_key=True)
-    wrong: Mapped[int]
-    last_at: Mapped[datetime | None] = mapped_column(index=True)
+    forgotten_at: Mapped[float] = mapped_column(index=True)  # in seconds since 1970
 
 
 class BrowserRow(Row):

@@ -55,11 +55,7 @@ def test_signing_in_and_out(site):
 
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    other_tab.get_by_text("Invite an expert").dispatch_event("click")
-    expect(other_tab.get_by_test_id("stApp")).not_to_have_attribute(
-        "data-test-connection-state", "CONNECTED"
-    )
-    expect(other_tab.get_by_test_id("stCode")).to_have_count(0)
+    expect(other_tab.get_by_role("heading", name="Sign in")).to_be_visible()
     other_tab.close()
 
     page.goto(site.printed_link)

@@ -18,8 +18,7 @@ def upgrade() -> None:
     op.create_table(
         "guesses",
         _required("key", sa.String, primary_key=True),
-        _required("wrong", sa.Integer),
-        sa.Column("last_at", sa.DateTime, index=True),
+        _required("forgotten_at", sa.Double, index=True),
     )
     op.create_table(
         "browsers",
