@@ -37,6 +37,7 @@ def add_technique(
     """Add a vendor's ONNX model, or a network that starts from your own weights."""
     from models.vendor.description import described
     from services.own_techniques import store_onnx, store_weights
+    from services.trail import Action, Nobody, note_alone
 
     if description and not base:
         name = store_onnx(name, file, described(_read_description(description)))
@@ -44,6 +45,7 @@ def add_technique(
         name = store_weights(name, file, base)
     else:
         raise ChestrankError("Give either --description for ONNX, or --base for safetensors.")
+    note_alone(Nobody.COMMAND_LINE, Action.UPLOADED, f"technique {name}")
     if as_json:
         print_json({"added": name})
     else:
@@ -53,8 +55,10 @@ def add_technique(
 def remove_technique(name: _Name, home: Home = None, as_json: AsJson = False) -> None:
     """Remove a technique that you added. Its leaderboards stay."""
     from services.own_techniques import discard
+    from services.trail import Action, Nobody, note_alone
 
     discard(name)
+    note_alone(Nobody.COMMAND_LINE, Action.DELETED, f"technique {name}")
     if as_json:
         print_json({"removed": name})
     else:

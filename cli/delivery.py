@@ -39,6 +39,7 @@ def delivery(
     from core.evaluation.task import build_task
     from services.benchmarks import export_run
     from services.runs import keeping
+    from services.trail import Action, Nobody, note_alone
 
     table, kind, pair = read_weights(weights) if weights else None, plan.selection.kind, ["a", "b"]
     rank = partial(contest, weights=table, v=v, beta=beta, seed=plan.selection.seed)
@@ -55,7 +56,10 @@ def delivery(
                 leaderboards, (export, export / "outside"), strict=False
             ):
                 export_run(leaderboard, folder)
+            note_alone(Nobody.COMMAND_LINE, Action.EXPORTED, f"the predictions of run {record.id}")
         for card in keeping.keep_all(record, keep) if keep is not None else ():
+            kept = f"model {card.name} from run {record.id}"
+            note_alone(Nobody.COMMAND_LINE, Action.PUBLISHED, kept)
             print_text(f"{card.name} is in the reading room.", stderr=True)
         _print_run(record, leaderboards, rank, beta, as_json)
 

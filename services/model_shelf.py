@@ -21,6 +21,7 @@ from models.card import (
 from models.tally import sure_calls, tally
 from models.trained import purpose_of
 from services.roles import Account, Role
+from services.trail import Action, note_alone
 
 _SHIPPED = (SHIPPED_XRAY_MODEL, SHIPPED_CT_MODEL)
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,79}")
@@ -96,3 +97,4 @@ def unshelve(actor: Account, name: str) -> None:
         raise ChestrankError(f"{card.name} is part of chestrank, and cannot be withdrawn.")
     with TemporaryDirectory(prefix=".", dir=card.folder.parent) as scratch:
         card.folder.rename(Path(scratch, card.name))
+    note_alone(actor, Action.DELETED, f"model {card.name}")

@@ -20,6 +20,7 @@ from models.own_techniques import RECORD_FILE, own_folder, own_techniques
 from models.technique import Technique
 from models.vendor.description import Description
 from services.roles import Account, Role
+from services.trail import Action, note_alone
 from services.workers import Worker, WorkerCrashError
 
 T = TypeVar("T")
@@ -122,14 +123,19 @@ def discard(name: str) -> None:
 
 def add_onnx(actor: Account, name: str, upload: Upload, description: Description) -> str:
     actor.require(Role.ADMIN)
-    return store_onnx(name, upload, description)
+    name = store_onnx(name, upload, description)
+    note_alone(actor, Action.UPLOADED, f"technique {name}")
+    return name
 
 
 def add_weights(actor: Account, name: str, upload: Upload, base_name: str) -> str:
     actor.require(Role.ADMIN)
-    return store_weights(name, upload, base_name)
+    name = store_weights(name, upload, base_name)
+    note_alone(actor, Action.UPLOADED, f"technique {name}")
+    return name
 
 
 def remove_technique(actor: Account, name: str) -> None:
     actor.require(Role.ADMIN)
     discard(name)
+    note_alone(actor, Action.DELETED, f"technique {name}")

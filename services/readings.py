@@ -21,6 +21,7 @@ from models.reading import Reading
 from models.suitability import refusal_by_header
 from services.roles import Account, NotAllowedError, Role
 from services.studies import load_scan, owned
+from services.trail import Action, note
 from services.workers import READER, Worker
 
 _ANSWER = ("scores", "call", "reason", "curves", "methods")
@@ -75,8 +76,7 @@ def _read_afresh(actor: Account, study_id: str, card: ModelCard) -> StoredReadin
     worker = _VOLUME_READER if scan.is_volume and not card.is_shipped else READER
     reading = refusal_by_header(card, scan) or worker.call(_read, card, study_id, scan.to_dict())
     row = ReadingRow(**key, **{column: getattr(reading, column) for column in _ANSWER})
-    with transaction() as database:
-        # Writing first takes the lock, so a deletion comes wholly before or after this.
+    with transaction(write=True) as database:  # so a deletion comes wholly before or after
         database.execute(delete(ReadingRow).filter_by(**key))
         owned(database, actor, study_id)
         if heat := reading.heat:
@@ -89,15 +89,17 @@ def list_readings(actor: Account) -> list[StoredReading]:
     """Without their curves and methods."""
     actor.require(Role.RADIOLOGIST)
     query = select(*(getattr(ReadingRow, column) for column in _LISTED)).join(StudyRow)
+    query = query.order_by(ReadingRow.study_id, ReadingRow.model, ReadingRow.weights_hash)
     with transaction() as database:
         rows = database.execute(query.where(StudyRow.owner_id == actor.id))
         return [StoredReading(**row) for row in rows.mappings()]
 
 
 def set_agreement(actor: Account, study_id: str, card: ModelCard, agreed: bool | None) -> None:
-    with transaction() as database:
+    with transaction(write=True) as database:
         owned(database, actor, study_id)
         row = database.get(ReadingRow, _key(study_id, card))
         if row is None:
             raise NotAllowedError("That model has not read this study.")
         row.agreed = agreed
+        note(database, actor, Action.ANSWERED, f"on the reading of study {study_id}")

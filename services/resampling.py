@@ -6,6 +6,7 @@ from core.imaging.geometry import Spacing
 from core.store.files import open_scan
 from services.roles import Account
 from services.studies import load_scan
+from services.trail import Action, note_alone
 from services.workers import DECODER
 
 Shape = tuple[int, int, int]
@@ -29,4 +30,6 @@ def _export(
 def scan_nifti(
     actor: Account, study_id: str, spacing_mm: Spacing | None = None, shape: Shape | None = None
 ) -> bytes:
-    return DECODER.call(_export, study_id, load_scan(actor, study_id).to_dict(), spacing_mm, shape)
+    nifti = DECODER.call(_export, study_id, load_scan(actor, study_id).to_dict(), spacing_mm, shape)
+    note_alone(actor, Action.EXPORTED, f"the scan of study {study_id}")
+    return nifti

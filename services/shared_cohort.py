@@ -3,13 +3,15 @@
 X-rays, CT slices and CT volumes each have their own, as no technique learns from a mixture.
 """
 
-import threading
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
 from sqlalchemy import select
 
+from core.disk import PARTIAL_SUFFIX
+from core.home import home
 from core.store.database import transaction
 from core.store.files import open_scan, writing
 from core.store.tables import StudyRow
@@ -18,8 +20,11 @@ from models.form import Input
 from services.cohorts.cache import discard
 from services.cohorts.stored import SHARED_PREFIX, SUFFIX, cohorts_folder, store_scan
 from services.roles import Account, Role
+from services.trail import Action, note_alone
 
-_changing = threading.Lock()
+
+def _changing() -> BaseFileLock:
+    return FileLock(home() / "shared.lock")
 
 
 def cohort_folder(kind: Input) -> Path:
@@ -32,8 +37,9 @@ def _image(kind: Input, study_id: str) -> Path:
 
 def _offered(kind: Input) -> Sequence[StudyRow]:
     query = select(StudyRow).where(StudyRow.shared, StudyRow.own_label.is_not(None))
+    query = query.filter_by(input=kind).order_by(StudyRow.created_at, StudyRow.id)
     with transaction() as database:
-        return database.scalars(query.filter_by(input=kind).order_by(StudyRow.created_at)).all()
+        return database.scalars(query).all()
 
 
 def _write_labels(kind: Input) -> None:
@@ -54,19 +60,35 @@ def count_offered(actor: Account) -> dict[Input, Counter[str]]:
 
 def make_cohort(actor: Account, kind: Input) -> Path:
     actor.require(Role.ADMIN)
-    with _changing:
+    with _changing():
         for study in _offered(kind):
             if not (image := _image(kind, study.id)).exists():
                 store_scan(image, open_scan(study.id, study.scan))
         _write_labels(kind)
+    note_alone(actor, Action.CHANGED, f"cohort {cohort_folder(kind).name}")
     return cohort_folder(kind)
 
 
 def withdraw(study_ids: Sequence[str]) -> None:
     """A study that is deleted, relabelled or no longer shared leaves its cohort at once."""
-    with _changing:
+    with _changing():
         for kind in Input:
             copies = [image for each in study_ids if (image := _image(kind, each)).exists()]
             if copies:
                 discard(copies)
                 _write_labels(kind)
+
+
+def finish_withdrawals() -> None:
+    """Those that a kill cut short, after the study's row had changed."""
+    with _changing():
+        for kind in Input:
+            if (folder := cohort_folder(kind)).is_dir():
+                listed = (folder / "labels.csv").exists()
+                kept = {study.id for study in _offered(kind)} if listed else set()
+                for file in folder.glob(f"*{PARTIAL_SUFFIX}"):
+                    file.unlink()
+                held = {file.stem for file in folder.iterdir()} - {"labels"}
+                discard([_image(kind, study_id) for study_id in held - kept])
+                if listed:
+                    _write_labels(kind)

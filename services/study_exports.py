@@ -15,6 +15,7 @@ from services.readings import StoredReading, list_readings, read_study
 from services.roles import Account
 from services.studies import get_study, list_studies, load_scan
 from services.templates import render_html
+from services.trail import Action, note_alone
 from services.wording import curve_label, record_of, score_lines
 
 _AGREEMENT = {True: "yes", False: "no", None: None}
@@ -35,6 +36,7 @@ def worklist_csv(actor: Account) -> bytes:
         for study in list_studies(actor)
         for result in results.get(study.id, [[None] * len(about_result)])
     )
+    note_alone(actor, Action.EXPORTED, "their worklist")
     return csv_bytes(about_study + about_result, rows)
 
 
@@ -44,6 +46,7 @@ def slices_csv(actor: Account, study_id: str, card: ModelCard) -> bytes:
     rows = (
         [number, *scores] for number, scores in enumerate(zip(*curves.values(), strict=True), 1)
     )
+    note_alone(actor, Action.EXPORTED, f"the slices' scores of study {study_id}")
     return csv_bytes(["slice", *(f"score:{label}" for label in curves)], rows)
 
 
@@ -62,21 +65,30 @@ class View:
         return reading, self.label or next(iter(reading.ranked), "")
 
 
-def study_overlay(view: View) -> bytes:
+def _exported(view: View, what: str, content: bytes) -> bytes:
+    note_alone(view.actor, Action.EXPORTED, f"the {what} of study {view.study_id}")
+    return content
+
+
+def _overlay(view: View) -> bytes:
     return overlay_png(load_scan(view.actor, view.study_id), view.heat, *view.reading())
+
+
+def study_overlay(view: View) -> bytes:
+    return _exported(view, "picture", _overlay(view))
 
 
 def heat_nifti(view: View) -> bytes:
     scan, (_, label) = load_scan(view.actor, view.study_id), view.reading()
     if view.heat is None:
         raise ChestrankError("This reading has no heat map.")
-    return nifti_bytes(scan, heat_on_scan(scan, view.heat.of(label)))
+    return _exported(view, "heat map", nifti_bytes(scan, heat_on_scan(scan, view.heat.of(label))))
 
 
 def study_report(view: View) -> bytes:
     study, (reading, label) = get_study(view.actor, view.study_id), view.reading()
     curved = curve_label(view.card, reading, label)
-    return render_html(
+    report = render_html(
         "study_report.html",
         study=study,
         notes=load_scan(view.actor, study.id).notes,
@@ -87,5 +99,6 @@ def study_report(view: View) -> bytes:
         method=view.heat and TITLES[view.heat.method],
         curve_label=curved,
         curve=reading.curves.get(curved),
-        picture=b64encode(study_overlay(view)).decode(),
-    ).encode()
+        picture=b64encode(_overlay(view)).decode(),
+    )
+    return _exported(view, "report", report.encode())

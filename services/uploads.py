@@ -2,29 +2,30 @@
 
 import pickle
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module, resources
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from sqlalchemy import select
 
-from core.errors import ChestrankError
 from core.imaging.found import Skipped
 from core.imaging.intake import each_scan
 from core.imaging.limits import MAX_UPLOAD_PIXELS
 from core.imaging.scan import Scan
 from core.store.database import patient_key, transaction
-from core.store.files import new_id, pixels_file, save_array, study_folder
+from core.store.files import move, new_id, pixels_file, save_array, study_folder
+from core.store.scratch import pending, scratch
 from core.store.tables import StudyRow
 from core.upload import Upload
 from models.form import Input
 from models.suitability import input_of
 from services.memory import release_memory
 from services.roles import Account, Role
+from services.trail import Action, note
 from services.workers import DECODER, WorkerCrashError
 
 _SAMPLE = "RG1_J2KI.dcm"
@@ -66,26 +67,18 @@ def warm_up() -> None:
     DECODER.warm_up(_load_decoders)
 
 
-def _decode(key: bytes, batch_id: str, *files: Upload) -> Arrival:
+def _decode(key: bytes, folder: Path, *files: Upload) -> Arrival:
     """Runs in the decoder's process."""
-    arrival = Arrival([], [])
+    arrival, batch_id = Arrival([], []), new_id()
     for found in each_scan(files, arrival.skipped, key, MAX_UPLOAD_PIXELS):
         study_id, scan = f"{batch_id}-{len(arrival.studies)}", found.scan
-        try:
-            save_array(pixels_file(study_id), scan.pixels_zyx)
-        except OSError as error:
-            raise ChestrankError(f"The scan could not be stored: {error.strerror}.") from None
+        save_array(folder / study_id / pixels_file(study_id).name, scan.pixels_zyx)
         shown = (found.name, found.series_name, found.patient_id)
         slices = found.description.shape[0]  # as measured, before any gap was filled
         arrival.studies.append(
             Arrived(study_id, _kind(scan, slices), input_of(scan), slices, scan.to_dict(), *shown)
         )
     return arrival
-
-
-def _remove_batch(batch_id: str) -> None:
-    for folder in study_folder(batch_id).parent.glob(f"{batch_id}-*"):
-        shutil.rmtree(folder)
 
 
 def _spool(files: Sequence[Upload]) -> IO[bytes]:
@@ -95,32 +88,25 @@ def _spool(files: Sequence[Upload]) -> IO[bytes]:
     return spool
 
 
-def _decode_apart(spool: IO[bytes], *, keep: bool = True) -> Arrival:
-    batch_id, done = new_id(), False
-    try:
-        arrival = DECODER.call_with_file(partial(_decode, patient_key(), batch_id), spool)
-        done = True
-        return arrival
-    finally:
-        if not (done and keep):
-            _remove_batch(batch_id)
+def _decode_apart(spool: IO[bytes], folder: Path) -> Arrival:
+    return DECODER.call_with_file(partial(_decode, patient_key(), folder), spool)
 
 
 def _crashing(files: Sequence[Upload]) -> list[Upload]:
     """The files that crash the decoder, found by halving."""
     try:
-        with _spool(files) as spool:
-            _decode_apart(spool, keep=False)
+        with _spool(files) as spool, scratch() as folder:
+            _decode_apart(spool, folder)
     except WorkerCrashError:
         half = len(files) // 2
         return _crashing(files[:half]) + _crashing(files[half:]) if half else list(files)
     return []
 
 
-def _decode_around_crash(files: Sequence[Upload]) -> Arrival:
+def _decode_around_crash(files: Sequence[Upload], folder: Path) -> Arrival:
     culprits = _crashing(files)
     with _spool([file for file in files if file not in culprits]) as spool:
-        arrival = _decode_apart(spool)
+        arrival = _decode_apart(spool, folder)
     arrival.skipped.extend(Skipped(file.name, _CRASHED) for file in culprits)
     return arrival
 
@@ -131,15 +117,24 @@ def add_studies(actor: Account, files: list[Upload]) -> Arrival:
     `files` is emptied, so that only the decoder holds them in memory.
     """
     actor.require(Role.RADIOLOGIST)
-    with _spool(files) as spool:
+    with scratch() as folder, _spool(files) as spool:
         files.clear()
         release_memory()
         try:
-            arrival = _decode_apart(spool)
+            arrival = _decode_apart(spool, folder)
         except WorkerCrashError:
             spool.seek(0)
-            arrival = _decode_around_crash(pickle.load(spool))
-    with transaction() as database:
+            arrival = _decode_around_crash(pickle.load(spool), folder)
+        places = [study_folder(each.study_id) for each in arrival.studies]
+        with pending(*places):
+            for place in places:
+                move(folder / place.name, place)
+            _add_rows(actor, arrival)
+    return arrival
+
+
+def _add_rows(actor: Account, arrival: Arrival) -> None:
+    with transaction(write=True) as database:
         names = database.scalars(select(StudyRow.name).filter_by(owner_id=actor.id))
         numbers = (int(match[1]) for name in names if (match := _NEUTRAL_NAME.fullmatch(name)))
         earlier = max(numbers, default=0)
@@ -154,7 +149,8 @@ def add_studies(actor: Account, files: list[Upload]) -> Arrival:
             )
             for number, each in enumerate(arrival.studies, earlier + 1)
         )
-    return arrival
+        for each in arrival.studies:
+            note(database, actor, Action.UPLOADED, f"study {each.study_id}")
 
 
 def sample_upload() -> Upload:

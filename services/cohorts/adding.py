@@ -16,6 +16,7 @@ from services.cohorts.cases import for_each_scan, pseudonymised
 from services.cohorts.library import AUDITOR, free_folder
 from services.cohorts.stored import SUFFIX, cohorts_folder, store_scan
 from services.roles import Account, Role
+from services.trail import Action, note_alone
 
 _COLUMNS = ("image", "label", "patient", "group", "source", "partition")
 _adding = threading.Lock()
@@ -62,4 +63,5 @@ def add_cohort(actor: Account, name: str, files: Sequence[Upload], nested: bool 
             incoming.rename(folder)
         finally:
             shutil.rmtree(incoming, ignore_errors=True)
+    note_alone(actor, Action.UPLOADED, f"cohort {folder.name}")
     return folder.name

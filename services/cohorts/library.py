@@ -24,6 +24,7 @@ from services.cohorts.stored import (
     preview_file,
 )
 from services.roles import Account, NotAllowedError, Role
+from services.trail import Action, note_alone
 from services.workers import Worker
 
 AUDITOR = Worker(background=True)
@@ -107,6 +108,7 @@ def remove_cohort(actor: Account, name: str) -> None:
     actor.require(Role.ADMIN)
     folder = _folder(name)
     (folder / "labels.csv").unlink(missing_ok=True)
+    note_alone(actor, Action.DELETED, f"cohort {name}")
     discard(list(folder.glob(f"*{SUFFIX}")))
     if folder.exists():
         shutil.rmtree(folder)

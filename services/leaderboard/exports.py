@@ -16,6 +16,7 @@ from services.leaderboard.standing import Choice, Standing, standing
 from services.leaderboard.workbook import workbook_xlsx
 from services.panel.ballots import require_sight
 from services.roles import Account, NotAllowedError, Role
+from services.trail import Action, note, note_alone
 
 REPORT, WORKBOOK = "ranking.html", "ranking.xlsx"
 _MAKERS = {REPORT: report_html, WORKBOOK: workbook_xlsx}
@@ -33,7 +34,9 @@ class Publication:
 def export(actor: Account, choice: Choice, file_name: str) -> bytes:
     if file_name not in _MAKERS:
         raise NotAllowedError(_ABSENT)
-    return _MAKERS[file_name](standing(actor, choice))
+    content = _MAKERS[file_name](standing(actor, choice))
+    note_alone(actor, Action.EXPORTED, f"the ranking of leaderboard {choice.benchmark_id}")
+    return content
 
 
 def _file(publication_id: str, file_name: str) -> Path:
@@ -52,6 +55,7 @@ def publish(actor: Account, shown: Standing) -> str:
             file.write(content)
     with transaction() as database:
         database.add(row)
+        note(database, actor, Action.PUBLISHED, f"ranking {row.id} of leaderboard {benchmark.id}")
     return row.id
 
 
@@ -68,4 +72,5 @@ def published_file(actor: Account, publication_id: str, file_name: str) -> bytes
     if row is None or file_name not in _MAKERS:
         raise NotAllowedError(_ABSENT)
     require_sight(actor, TaskKind(row.kind))
+    note_alone(actor, Action.EXPORTED, f"published ranking {row.id}")
     return _file(row.id, file_name).read_bytes()

@@ -13,6 +13,7 @@ from services.benchmarks import Benchmark
 from services.leaderboard.explanations import counted_method, recorded_figures
 from services.panel.rounds import Round
 from services.roles import Account, Role
+from services.trail import Action, note
 
 
 def open_columns(benchmark: Benchmark, round_: Round) -> list[Criterion]:
@@ -45,3 +46,4 @@ def type_in(
     with transaction() as database:
         row = FiguresRow(benchmark_id=benchmark_id, criterion=criterion, by_technique=given)
         database.merge(row)
+        note(database, actor, Action.CHANGED, f"{criterion} on leaderboard {benchmark_id}")

@@ -17,6 +17,7 @@ from services.leaderboard.vendors import read_vendors
 from services.names import clean_name
 from services.panel.rounds import list_rounds
 from services.roles import Account, NotAllowedError, Role
+from services.trail import Action, note_alone
 
 # Leaving out each rival costs the cube of this number.
 MOST_TECHNIQUES = 200
@@ -57,7 +58,9 @@ def add_predictions(
         about += " They name no patients, so the intervals take each case for a different one."
     if left_out:
         about += f" Left out because some technique had not scored them: {left_out:,} more."
-    return store_run(Run(name, about, predictions, {}, {}))
+    benchmark_id = store_run(Run(name, about, predictions, {}, {}))
+    note_alone(actor, Action.UPLOADED, f"predictions as leaderboard {benchmark_id}")
+    return benchmark_id
 
 
 def read_typed(
@@ -76,7 +79,9 @@ def add_matrix(
     about = "Typed-in figures, which may come from different test cases."
     if dropped:
         about += f" Dropped for a missing figure: {', '.join(dropped)}."
-    return store_matrix(clean_name(name), about, kind, typed)
+    benchmark_id = store_matrix(clean_name(name), about, kind, typed)
+    note_alone(actor, Action.UPLOADED, f"a matrix as leaderboard {benchmark_id}")
+    return benchmark_id
 
 
 def template(actor: Account, kind: TaskKind, file_name: str) -> bytes:

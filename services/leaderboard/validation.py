@@ -12,6 +12,7 @@ from services.leaderboard.standing import Standing
 from services.panel.ballots import require_sight
 from services.roles import Account, Role
 from services.sections import Cell, Section
+from services.trail import Action, note
 
 LONGEST_REASON = 1000
 
@@ -35,6 +36,7 @@ def give_opinion(actor: Account, standing: Standing, agrees: bool, reason: str) 
     opinion = {"user_id": actor.id, "seen": standing.order, "agrees": agrees, "reason": reason}
     with transaction() as database:
         database.merge(OpinionRow(**_subject(standing), **opinion))
+        note(database, actor, Action.ANSWERED, f"on leaderboard {standing.benchmark.id}")
 
 
 def _subject(standing: Standing) -> dict[str, object]:

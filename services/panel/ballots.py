@@ -19,6 +19,7 @@ from core.upload import Upload
 from services.names import clean_name
 from services.panel.rounds import Round, hold_open, list_rounds
 from services.roles import Account, NotAllowedError, Role
+from services.trail import Action, note
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def own_ballot(actor: Account, round_: Round) -> Ballot:
 
 
 @contextmanager
-def _changing(actor: Account, round_id: int) -> Iterator[tuple[BallotRow, Judgement]]:
+def _changing(actor: Account, round_id: int, deed: Action) -> Iterator[tuple[BallotRow, Judgement]]:
     with transaction() as database:
         round_ = hold_open(database, round_id)
         if not round_.invites(actor):
@@ -69,17 +70,18 @@ def _changing(actor: Account, round_id: int) -> Iterator[tuple[BallotRow, Judgem
         row = database.scalar(select(BallotRow).filter_by(**whose))
         row = row or BallotRow(**whose, name=actor.name, draft=[])
         database.add(row)
+        note(database, actor, deed, round_.title)
         yield row, _judgement(round_, row.draft)
 
 
 def answer(actor: Account, round_id: int, pair: Pair, ratio: float) -> None:
     """`ratio` is how many times the first of the pair outweighs the second."""
-    with _changing(actor, round_id) as (row, draft):
+    with _changing(actor, round_id, Action.ANSWERED) as (row, draft):
         row.draft = _stored(draft.with_answer(*pair, ratio))
 
 
 def submit(actor: Account, round_id: int) -> None:
-    with _changing(actor, round_id) as (row, draft):
+    with _changing(actor, round_id, Action.SUBMITTED) as (row, draft):
         _require_every_pair(draft)
         row.submitted = row.draft
 
@@ -136,11 +138,13 @@ def import_table(actor: Account, round_id: int, expert: str, upload: Upload) -> 
             raise ChestrankError(f"{name} is already on the panel. Withdraw that table first.")
         answers = _stored(read_table_for(round_, upload))
         database.add(BallotRow(round_id=round_id, name=name, draft=answers, submitted=answers))
+        note(database, actor, Action.UPLOADED, f"the table of {name} in {round_.title}")
 
 
 def withdraw_table(actor: Account, round_id: int, name: str) -> None:
     """Only an imported table: answers given here are never removed."""
     actor.require(Role.ADMIN)
     with transaction() as database:
-        hold_open(database, round_id)
+        round_ = hold_open(database, round_id)
         database.execute(delete(BallotRow).filter_by(round_id=round_id, user_id=None, name=name))
+        note(database, actor, Action.DELETED, f"the table of {name} in {round_.title}")

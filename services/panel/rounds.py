@@ -19,6 +19,7 @@ from core.store.panel_tables import RoundRow
 from core.tables.table import name_key
 from services.names import clean_name
 from services.roles import Account, NotAllowedError, Role
+from services.trail import Action, note
 
 # Saaty's random index ends here, and 15 criteria are already 105 questions.
 MOST_CRITERIA = 15
@@ -37,6 +38,10 @@ class Round:
     merge: Merge
     closed_at: datetime | None
     frozen_weights: dict[str, float] | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} round {self.number}"
 
     @property
     def blank(self) -> Judgement:
@@ -127,6 +132,7 @@ def open_round(
     )
     with transaction() as database:
         database.add(row)
+        note(database, actor, Action.STARTED, _round(row).title)
     return _round(row)
 
 
@@ -134,10 +140,12 @@ def add_expert(actor: Account, round_id: int, expert: Account) -> None:
     actor.require(Role.ADMIN)
     with transaction() as database:
         if invited := hold_open(database, round_id).invited:
-            hold_open(database, round_id, invited=sorted(invited | {expert.id}))
+            round_ = hold_open(database, round_id, invited=sorted(invited | {expert.id}))
+            note(database, actor, Action.INVITED, f"{expert.name} to {round_.title}")
 
 
 def choose_methods(actor: Account, round_id: int, method: Method, merge: Merge) -> None:
     actor.require(Role.ADMIN)
     with transaction() as database:
-        hold_open(database, round_id, method=method, merge=merge)
+        round_ = hold_open(database, round_id, method=method, merge=merge)
+        note(database, actor, Action.CHANGED, f"the methods of {round_.title}: {method}, {merge}")

@@ -15,6 +15,7 @@ from services.accounts import list_accounts
 from services.panel.ballots import Ballot, read_ballots, require_sight
 from services.panel.rounds import Round, hold_open, read_round
 from services.roles import Account, Role
+from services.trail import Action, note
 
 METHOD_NAMES = {
     Method.COLUMN_MEAN: "column mean",
@@ -80,10 +81,11 @@ def weighing(actor: Account, round_id: int) -> Weighing:
 
 
 def roll_call(actor: Account, round_: Round) -> list[Ballot]:
-    """Everyone who has begun, then each invited expert who has not."""
-    experts = [account for account in list_accounts(actor) if account.role is Role.EXPERT]
+    """Everyone who has begun, then each invited expert who has not. The revoked are not awaited."""
+    active = {account.id: account for account in list_accounts(actor)}
+    experts = [account for account in active.values() if account.role is Role.EXPERT]
     with transaction() as database:
-        ballots = read_ballots(database, round_)
+        ballots = [b for b in read_ballots(database, round_) if b.submitted or b.user_id in active]
     begun = {ballot.user_id for ballot in ballots}
     awaited = (expert for expert in experts if round_.asks(expert) and expert.id not in begun)
     return ballots + [Ballot(expert.name, expert.id, round_.blank, None) for expert in awaited]
@@ -93,4 +95,5 @@ def close_round(actor: Account, round_id: int) -> None:
     actor.require(Role.ADMIN)
     with transaction() as database:
         weights = _weighing(database, hold_open(database, round_id)).weights
-        hold_open(database, round_id, closed_at=now(), frozen_weights=weights)
+        round_ = hold_open(database, round_id, closed_at=now(), frozen_weights=weights)
+        note(database, actor, Action.STOPPED, round_.title)

@@ -7,6 +7,7 @@ from services.runs import keeping, records
 from services.runs.conduct import claimed
 from services.runs.plan import Plan
 from services.runs.records import ACTIVE, RunRecord, State
+from services.trail import Action, note_alone
 
 _SECONDS_TO_STOP = 3
 
@@ -15,6 +16,7 @@ def submit_run(actor: Account, plan: Plan) -> str:
     """The server's queue takes it from here."""
     actor.require(Role.ADMIN)
     records.add_run(run_id := new_id(), plan)
+    note_alone(actor, Action.STARTED, f"run {run_id}")
     return run_id
 
 
@@ -31,19 +33,25 @@ def see_run(actor: Account, run_id: str) -> RunRecord:
 def cancel_run(actor: Account, run_id: str) -> None:
     actor.require(Role.ADMIN)
     records.move_run(run_id, ACTIVE, State.CANCELLED)
+    note_alone(actor, Action.STOPPED, f"run {run_id}")
 
 
 def resume_run(actor: Account, run_id: str) -> None:
     actor.require(Role.ADMIN)
     records.reopen_run(run_id)
+    note_alone(actor, Action.STARTED, f"run {run_id} again")
 
 
 def remove_run(actor: Account, run_id: str) -> None:
     """Its leaderboards, and the models that were kept from it, stay."""
-    cancel_run(actor, run_id)
+    actor.require(Role.ADMIN)
+    records.move_run(run_id, ACTIVE, State.CANCELLED)
     with claimed(records.find_run(run_id).id, _SECONDS_TO_STOP):
         records.delete_run(run_id)
+    note_alone(actor, Action.DELETED, f"run {run_id}")
 
 
 def keep_model(actor: Account, run_id: str, technique: str, name: str) -> ModelCard:
-    return keeping.keep(see_run(actor, run_id), technique, name)
+    card = keeping.keep(see_run(actor, run_id), technique, name)
+    note_alone(actor, Action.PUBLISHED, f"model {card.name} from run {run_id}")
+    return card
