@@ -15,25 +15,28 @@ ScanPath = Annotated[Path, typer.Argument(help="A scan, a folder, a zip or a DIC
 
 def inspect(path: ScanPath, home: Home = None, as_json: AsJson = False) -> None:
     """Describe each scan as it was written, and list what was set aside."""
-    from core.imaging.intake import read_scans
+    from core.imaging.found import Skipped, nothing_readable
+    from core.imaging.intake import each_scan
 
-    intake = read_scans([path])
-    found = intake.require_scans()
+    skipped: list[Skipped] = []
+    described = [(found.name, found.description) for found in each_scan([path], skipped)]
+    skipped.sort(key=lambda each: each.file)
+    if not described:
+        raise nothing_readable(skipped)
     if as_json:
-        scans = [asdict(each.description) for each in found]
-        print_json({"scans": scans, "skipped": [asdict(each) for each in intake.skipped]})
+        scans = [asdict(scan) for _, scan in described]
+        print_json({"scans": scans, "skipped": [*map(asdict, skipped)]})
         return
     rows, notes = [], []
-    for number, each in enumerate(found, start=1):
-        scan = each.description
+    for number, (name, scan) in enumerate(described, start=1):
         grid = (format_axes(scan.shape), format_axes(scan.spacing_mm))
         values = (f"{value:g}" for value in (scan.min, scan.max, scan.mean))
-        rows.append((number, each.name, scan.modality, *grid, scan.unit, *values))
+        rows.append((number, name, scan.modality, *grid, scan.unit, *values))
         notes += [f"Scan {number}: {note}" for note in scan.notes]
     print_table(
         ("Scan", "Files", "Modality", "Shape", "Spacing (mm)", "Unit", "Min", "Max", "Mean"), rows
     )
-    for line in notes + [f"Set aside {each.file}: {each.reason}" for each in intake.skipped]:
+    for line in notes + [f"Set aside {each.file}: {each.reason}" for each in skipped]:
         print_text(line)
 
 

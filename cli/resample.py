@@ -1,7 +1,7 @@
 """`chestrank resample`: a scan on a chosen grid, as NIfTI."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from cli.options import AsJson, Home
 from cli.output import print_json, print_text
 from core.errors import ChestrankError
 from core.imaging.geometry import parse_axes
+
+if TYPE_CHECKING:
+    from core.imaging.scan import Scan
 
 
 def resample(
@@ -25,7 +28,6 @@ def resample(
     as_json: AsJson = False,
 ) -> None:
     """Write a scan as NIfTI: at a chosen spacing or shape, or else on its own grid."""
-    from core.imaging.intake import read_scans
     from core.imaging.nifti import nifti_bytes
     from core.imaging.resample import resample_to_shape, resample_to_spacing
 
@@ -35,13 +37,7 @@ def resample(
         raise ChestrankError(f"{output.name}: the output's name must end in .nii or .nii.gz.")
     if output.resolve() == path.resolve():
         raise ChestrankError(f"{output.name} is the scan itself. Choose another name.")
-    found = read_scans([path]).require_scans()
-    if number not in range(1, len(found) + 1) and (number is not None or len(found) > 1):
-        raise ChestrankError(
-            f"{path.name}: choose a scan with --scan, from 1 to {len(found)}. "
-            "`chestrank inspect` lists them."
-        )
-    scan = found[(number or 1) - 1].scan
+    scan = _chosen_scan(path, number)
     if spacing is not None:
         scan = resample_to_spacing(scan, parse_axes("--spacing", spacing, float))
     if shape is not None:
@@ -60,3 +56,23 @@ def resample(
         print_text(
             "\n".join([f"Wrote {output}: {pixels} pixels of {millimetres} mm.", *scan.notes])
         )
+
+
+def _chosen_scan(path: Path, number: int | None) -> "Scan":
+    """The others are let go of as they are counted."""
+    from core.imaging.found import Skipped, nothing_readable
+    from core.imaging.intake import each_scan
+
+    skipped: list[Skipped] = []
+    count = 0
+    for count, found in enumerate(each_scan([path], skipped), start=1):
+        if count == number:
+            return found.scan
+    if not count:
+        raise nothing_readable(skipped)
+    if number is None and count == 1:
+        return found.scan
+    raise ChestrankError(
+        f"{path.name}: choose a scan with --scan, from 1 to {count}. "
+        "`chestrank inspect` lists them."
+    )

@@ -2,12 +2,16 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from scipy.sparse import block_diag
 
+from core.imaging.resizing import cubic_weights, linear_weights, resize_plane
 from core.imaging.scan import Pixels, Scan
+from core.imaging.threads import side_by_side
 from core.imaging.window import Window, automatic_window
 
 _KEPT_HU = Window.between("Air to bone", -1000, 400)
+# Enough for threads to seldom trade the GIL, and few enough to stay in the cache.
+_SLAB_PIXELS = 2**20
 
 
 def window_without_padding(pixels_zyx: Pixels) -> Window:
@@ -24,15 +28,26 @@ def prepare_volume(scan: Scan, shape_zyx: tuple[int, ...]) -> NDArray[np.float16
 
     A stack that is not in HU loses only its extreme values, since its window is unknown.
     """
-    depth, height, width = shape_zyx
-    kept = _KEPT_HU if scan.unit == "HU" else window_without_padding(scan.pixels_zyx)
-    # Slice by slice, so that a large series is never copied whole.
-    rows = np.empty((len(scan.pixels_zyx), height * width), np.float32)
-    for row, plane in zip(rows, scan.pixels_zyx, strict=True):
-        clipped = (plane.astype(np.float32) - kept.centre).clip(-kept.width / 2, kept.width / 2)
-        small = Image.fromarray(clipped).resize((width, height), Image.Resampling.BILINEAR)
-        row[:] = np.asarray(small).ravel()
-    # Pillow widens its cubic kernel when it shrinks, so every slice counts.
-    deep = Image.fromarray(rows).resize((height * width, depth), Image.Resampling.BICUBIC)
-    volume = np.asarray(deep, np.float64).reshape(shape_zyx)
-    return np.asarray((volume - volume.mean()) / max(volume.std(), 1e-6), np.float16)
+    pixels, (depth, height, width) = scan.pixels_zyx, shape_zyx
+    kept = _KEPT_HU if scan.unit == "HU" else window_without_padding(pixels)
+    low, high = kept.centre - kept.width / 2, kept.centre + kept.width / 2
+    slices, rows, columns = pixels.shape
+    thickness = min(_SLAB_PIXELS // (rows * columns) or 1, slices)
+    down = block_diag([linear_weights(rows, height)] * thickness, "csr")
+    across = linear_weights(columns, width)
+    # Measured from one of its own values, a flat volume stays exactly flat.
+    zero = np.float32(pixels[0, 0, 0]).clip(low, high)
+    small = np.empty((slices, height * width), np.float32)
+
+    def shrink(start: int) -> None:
+        """A slab is one tall plane. The last overlaps the one before, to be as thick."""
+        levels = slice(min(start, slices - thickness), start + thickness)
+        slab = pixels[levels].reshape(-1, columns).astype(np.float32)
+        slab.clip(low, high, out=slab)
+        slab -= zero
+        small[levels] = resize_plane(slab, down, across).reshape(thickness, -1)
+
+    side_by_side(shrink, range(0, slices, thickness))
+    volume = (cubic_weights(slices, depth) @ small).reshape(shape_zyx)
+    volume -= volume.mean()
+    return np.asarray(volume / max(volume.std(), 1e-6), np.float16)

@@ -45,7 +45,7 @@ def sampled_frames(tree: Tree, names: Sequence[str]) -> tuple[list["Frame"], int
 
 def _sole_patient(tree: Tree, names: Sequence[str]) -> str:
     """Blank unless several headers agree."""
-    from core.imaging.dicom.header import text
+    from core.imaging.dicom.elements import text
 
     ids = [text(frame.header.dataset, "PatientID") for frame in sampled_frames(tree, names)[0]]
     return ids[0] if len(ids) > 1 and len(set(ids)) == 1 else ""

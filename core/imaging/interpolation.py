@@ -13,11 +13,11 @@ def interpolate(
     axes_zyx: Floats,
     start_zyx: Floats,
     shape_zyx: tuple[int, ...],
-    background: float | None = None,
+    background: float,
 ) -> Pixels:
     """Draws `pixels` on a new float32 grid, on which its index i lands at start + i @ axes.
 
-    What it does not cover takes the `background`, or else the nearest value.
+    What it does not cover takes the `background`.
     """
     import SimpleITK
 
@@ -29,8 +29,7 @@ def interpolate(
     resampler = SimpleITK.ResampleImageFilter()
     resampler.SetSize(shape_zyx[::-1])
     resampler.SetOutputPixelType(SimpleITK.sitkFloat32)
-    resampler.SetDefaultPixelValue(background or 0.0)
-    resampler.SetUseNearestNeighborExtrapolator(background is None)
+    resampler.SetDefaultPixelValue(background)
     return np.asarray(SimpleITK.GetArrayFromImage(resampler.Execute(image)))
 
 

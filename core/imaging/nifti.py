@@ -1,10 +1,10 @@
 """NIfTI in and out. Its coordinates are RAS, and its first axis runs fastest."""
 
-import gzip
 import io
 from dataclasses import replace
 from typing import Any, BinaryIO
 
+import imagecodecs
 import nibabel
 import numpy as np
 
@@ -82,7 +82,7 @@ def nifti_bytes(scan: Scan, heat_zyx: Pixels | None = None, *, compress: bool = 
     if heat_zyx is None and scan.unit == "HU":
         header["intent_name"] = _HU_INTENT
     content = image.to_bytes()
-    return gzip.compress(content, compresslevel=1, mtime=0) if compress else content
+    return bytes(imagecodecs.gzip_encode(content, level=1)) if compress else content
 
 
 def _read_header(stream: BinaryIO | io.BufferedIOBase) -> Any:

@@ -12,6 +12,7 @@ from core.imaging.limits import check_shape
 from core.imaging.scan import PIXEL_TYPES, Pixels, Scan
 
 _LARGEST_VALUE = float(np.finfo(np.float32).max)
+_RANGES = {"uint8": (0, 2**8 - 1), "int16": (-(2**15), 2**15 - 1), "uint16": (0, 2**16 - 1)}
 _LUMA_RGB = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
@@ -39,7 +40,7 @@ class Planes:
         low, high = float(plane.min()), float(plane.max())
         if max(-low, high) > _LARGEST_VALUE:
             raise ChestrankError(DAMAGED)
-        written = (low, high, float(plane.mean(dtype=np.float64)))
+        written = (low, high, _mean(plane))
         if plane.ndim == 3:
             if (plane != plane[..., :1]).any():
                 self._notes.add("The image was in colour, and was made grey.")
@@ -53,9 +54,21 @@ class Planes:
             self._types = [name for name in self._types if _holds(name, low, high, whole)]
             if self._pixels is None:
                 self._pixels = np.zeros(self._shape, self._types[0])
-            self._pixels = self._pixels.astype(self._types[0], copy=False)
-            self._pixels[z] = plane
+            pixels = self._pixels = self._widened(self._pixels)
+        pixels[z] = plane
+        with self._lock:
+            if self._pixels is not pixels:  # another thread widened the type meanwhile
+                self._pixels[z] = plane
             self._written[z] = written
+
+    def _widened(self, pixels: Pixels) -> Pixels:
+        """Copies the filled slices alone, as the others take no memory until they are touched."""
+        if pixels.dtype == self._types[0]:
+            return pixels
+        wider = np.zeros(self._shape, self._types[0])
+        for z in self._written:
+            wider[z] = pixels[z]
+        return wider
 
     @property
     def filled(self) -> list[int]:
@@ -81,8 +94,15 @@ class Planes:
         return Description(scan.modality, shape, spacing_mm, scan.unit, *values, scan.notes)
 
 
+def _mean(plane: Pixels) -> float:
+    """A column of 16-bit values cannot overflow 32 bits, which add up faster than floats."""
+    is_narrow = plane.dtype.kind in "iu" and plane.itemsize <= 2
+    columns = plane.sum(axis=0, dtype=np.int32 if is_narrow else np.float64)
+    return float(columns.sum(dtype=np.float64)) / plane.size
+
+
 def _holds(dtype: str, low: float, high: float, whole: bool) -> bool:
     if dtype == "float32":
         return True
-    limits = np.iinfo(dtype)
-    return whole and limits.min <= low and high <= limits.max
+    least, most = _RANGES[dtype]
+    return whole and least <= low and high <= most

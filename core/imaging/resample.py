@@ -4,13 +4,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from core.errors import ChestrankError
-from core.imaging.geometry import Spacing
-from core.imaging.interpolation import as_type, interpolate
+from core.imaging.geometry import Floats, Spacing
+from core.imaging.interpolation import as_type
 from core.imaging.limits import check_shape
-from core.imaging.scan import Scan
+from core.imaging.resizing import resize_plane, smoothed_weights
+from core.imaging.scan import Pixels, Scan
+from core.imaging.threads import side_by_side
 
 
 def resample_to_spacing(scan: Scan, spacing_mm: Spacing) -> Scan:
@@ -41,14 +42,31 @@ def resample_to_shape(scan: Scan, shape_zyx: tuple[int, int, int]) -> Scan:
     return _resample(scan, shape_zyx, [old / new for old, new in sides])
 
 
+def _sampled(pixels: Pixels, places_zyx: list[Floats], sigmas_zyx: Floats) -> Pixels:
+    """One new slice at a time, so that no whole volume is ever held in floats."""
+    through, *in_plane = map(smoothed_weights, pixels.shape, places_zyx, sigmas_zyx)
+    result = np.empty([len(places) for places in places_zyx], pixels.dtype)
+
+    def draw(z: int) -> None:
+        taps = slice(*through.indptr[z : z + 2])
+        plane = np.zeros(pixels.shape[1:], np.float32)
+        for source, weight in zip(through.indices[taps], through.data[taps], strict=True):
+            plane += weight * pixels[source]
+        result[z] = as_type(resize_plane(plane, *in_plane), pixels.dtype)
+
+    side_by_side(draw, range(len(result)))
+    return result
+
+
 def _resample(scan: Scan, shape: tuple[int, ...], steps: list[float]) -> Scan:
     """`steps` is the new spacing in old pixels, so an unknown spacing is no obstacle."""
     pixels, geometry = scan.pixels_zyx, scan.geometry
     start = (np.subtract(pixels.shape, 1) - np.subtract(shape, 1) * steps) / 2
+    places = [
+        first + step * np.arange(new) for first, step, new in zip(start, steps, shape, strict=True)
+    ]
     # Smoothing before shrinking prevents aliasing; the width is that of skimage.transform.resize.
     sigmas = (np.clip(steps, 1, pixels.shape) - 1) / 2
-    smooth = gaussian_filter(pixels, sigmas, output=np.float32, mode="nearest")
-    resampled = interpolate(smooth, np.diag(1 / np.array(steps)), -start / steps, shape)
 
     origin = None
     if geometry.origin_lps_mm and geometry.direction_zyx and all(geometry.spacing_mm[1:]):
@@ -59,7 +77,7 @@ def _resample(scan: Scan, shape: tuple[int, ...], steps: list[float]) -> Scan:
     )
     return replace(
         scan,
-        pixels_zyx=as_type(resampled, pixels.dtype),
+        pixels_zyx=_sampled(pixels, places, sigmas),
         geometry=replace(geometry, spacing_mm=(z, y, x), origin_lps_mm=origin),
         notes=(*scan.notes, f"Resampled from {' × '.join(map(str, pixels.shape))} pixels."),
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, BinaryIO, Literal
 from zipfile import ZipFile, ZipInfo
 
@@ -65,14 +66,15 @@ def list_sources(
             given.append(upload_source(each) if isinstance(each, Upload) else each)
             continue
         with setting_aside(each.name or str(each), skipped):
+            above = len(each.parent.parts)
             for file in _files_behind(each, skipped):
-                files.setdefault(file, file.relative_to(each.parent).as_posix())
+                files.setdefault(file, "/".join(file.parts[above:]))
     for file, name in files.items():
         with setting_aside(name, skipped):
-            size = file.stat().st_size
-            if not file.is_file():
+            status = file.stat()
+            if not S_ISREG(status.st_mode):
                 raise ChestrankError("It is not an ordinary file. Choose a scan instead.")
-            given.append(Source(name, size, partial(_open_file, file)))
+            given.append(Source(name, status.st_size, partial(_open_file, file)))
     sources: list[Source] = []
     for source in given:
         with setting_aside(source.name, skipped):
@@ -88,7 +90,7 @@ def list_sources(
 
 def _files_behind(path: Path, skipped: list[Skipped]) -> list[Path]:
     if path.is_dir():
-        files = sorted(islice(_walk(path), MAX_FILES + 1))
+        files = sorted(islice(_walk(path), MAX_FILES + 1), key=lambda file: file.parts)
         _check_count(len(files), MAX_FILES)
         return files
     if path.name.upper() != "DICOMDIR":

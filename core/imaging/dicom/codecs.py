@@ -35,7 +35,7 @@ def decode_frame(encoded: bytes, runner: DecodeRunner) -> bytearray:
         runner.set_option("planar_configuration", 1)
         return bytearray(imagecodecs.dicomrle_decode(encoded, runner.pixel_dtype))
     # libjpeg paints the rest of a stream that is cut short grey, and does not fail.
-    if _END_OF_IMAGE not in encoded:
+    if encoded.rfind(_END_OF_IMAGE) < 0:
         raise ChestrankError(DAMAGED)
     if _claimed_size(encoded, syntax) != (runner.rows, runner.columns):
         raise ChestrankError(DAMAGED)

@@ -6,7 +6,8 @@ from typing import BinaryIO
 
 from pydicom import Dataset
 
-from core.imaging.dicom.header import Header, numbers, read_header, text, values
+from core.imaging.dicom.elements import numbers, text, values
+from core.imaging.dicom.header import Header, read_header
 from core.imaging.dicom.values import Rescale, read_rescale
 from core.imaging.limits import check_shape
 from core.imaging.sources import Source
@@ -38,8 +39,9 @@ class Frame:
 def read_frames(source: Source, stream: BinaryIO) -> list[Frame]:
     header = read_header(source, stream)
     dataset = header.dataset
-    count = int(max(numbers(dataset, "NumberOfFrames", 1), default=0)) or 1
-    size_yx = (int(dataset.Rows), int(dataset.Columns))
+    count = int(float(text(dataset, "NumberOfFrames") or 0)) or 1
+    (rows,), (columns,) = values(dataset, "Rows"), values(dataset, "Columns")
+    size_yx = (int(rows), int(columns))
     check_shape((count, *size_yx))
     shared = values(dataset, "SharedFunctionalGroupsSequence")
     per_frame = values(dataset, "PerFrameFunctionalGroupsSequence")

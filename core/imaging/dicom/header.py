@@ -2,21 +2,20 @@
 
 import io
 import logging
-import math
 import warnings
 import zlib
-from collections.abc import MutableSequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydicom import Dataset, config, dcmread, uid
 from pydicom.datadict import keyword_for_tag
 from pydicom.filereader import read_dataset, read_preamble
-from pydicom.tag import BaseTag, Tag
+from pydicom.tag import BaseTag
 
 from core.errors import ChestrankError
+from core.imaging.dicom.elements import text, values
+from core.imaging.dicom.skim import skim
 from core.imaging.found import DAMAGED
 from core.imaging.sources import Source
 
@@ -25,10 +24,10 @@ config.settings.reading_validation_mode = config.IGNORE
 logging.getLogger("pydicom").propagate = False
 warnings.filterwarnings("ignore", module=r"pydicom\b")
 
-_PIXEL_TAGS = (0x7FE00008, 0x7FE00009, 0x7FE00010)
+_PIXEL_TAGS = {0x7FE00008, 0x7FE00009, 0x7FE00010}
 _MAX_ELEMENTS = 20_000
 _MAX_INFLATED_BYTES = 2**28
-_tag = cache(Tag)
+_USUAL_HEADER_BYTES = 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,15 +43,20 @@ class Header:
 
 def read_header(source: Source, stream: BinaryIO) -> Header:
     meta = _read_meta(stream)
-    if meta.get("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
+    if text(meta, "MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
         raise ChestrankError("It is an index of images (DICOMDIR), not an image.")
-    syntax = meta.get("TransferSyntaxUID")
+    syntax = next(iter(values(meta, "TransferSyntaxUID")), None)
     if syntax == uid.DeflatedExplicitVRLittleEndian:
         stream = _inflate(stream)
     # A data set starts with a low group number, so its first byte gives away the byte order.
-    start = stream.tell()
-    is_little_endian = stream.read(2) != b"\x00\x08"
-    stream.seek(start)
+    start, head = stream.tell(), stream.read(_USUAL_HEADER_BYTES)
+    is_little_endian = not head.startswith(b"\x00\x08")
+    is_implicit = syntax in (None, uid.ImplicitVRLittleEndian)
+    left_out = 0
+    if is_little_endian and (skimmed := skim(head, is_implicit=is_implicit)):
+        stream, left_out = io.BytesIO(skimmed[0]), start + skimmed[1]
+    else:
+        stream.seek(start)
     pixel_element: list[Any] = []
     elements = 0
 
@@ -60,11 +64,11 @@ def read_header(source: Source, stream: BinaryIO) -> Header:
         nonlocal elements
         if (elements := elements + 1) > _MAX_ELEMENTS:
             raise ChestrankError(DAMAGED)
-        if int(tag) in _PIXEL_TAGS:
-            pixel_element[:] = keyword_for_tag(tag), vr, stream.tell(), length
-        return bool(pixel_element)
+        if tag not in _PIXEL_TAGS:
+            return False
+        pixel_element[:] = keyword_for_tag(tag), vr, left_out + stream.tell(), length
+        return True
 
-    is_implicit = syntax in (None, uid.ImplicitVRLittleEndian)
     dataset = read_dataset(stream, is_implicit, is_little_endian, stop_when=at_pixels)
     if not pixel_element:
         sop_class = uid.UID(text(meta, "MediaStorageSOPClassUID") or text(dataset, "SOPClassUID"))
@@ -93,33 +97,9 @@ def referenced_files(dicomdir: Path) -> set[str]:
     return {"/".join(values(record, "ReferencedFileID")).upper() for record in records} - {""}
 
 
-def values(dataset: Dataset, keyword: str) -> list[Any]:
-    """An element's values; none if it is absent, empty or malformed."""
-    try:
-        value = dataset[_tag(keyword)].value
-    except Exception:  # pydicom converts a value on first use, and fails in many ways
-        return []
-    if value is None or value == "":
-        return []
-    return list(value) if isinstance(value, MutableSequence) else [value]
-
-
-def text(dataset: Dataset, keyword: str) -> str:
-    return " ".join(map(str, values(dataset, keyword))).strip()
-
-
-def numbers(dataset: Dataset, keyword: str, count: int | None = None) -> tuple[float, ...]:
-    """An element's values if all are finite numbers, and `count` of them; otherwise none."""
-    try:
-        found = tuple(map(float, values(dataset, keyword)))
-    except (ValueError, TypeError):
-        return ()
-    return found if all(map(math.isfinite, found)) and count in (None, len(found)) else ()
-
-
 def _read_meta(stream: BinaryIO) -> Dataset:
     read_preamble(stream, force=True)
-    return read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag.group != 2)
+    return read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
 
 
 def _inflate(stream: BinaryIO) -> BinaryIO:

@@ -1,13 +1,12 @@
 """Turns a sorted stack of frames into a Scan."""
 
-import os
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from core.imaging.dicom.elements import text, values
 from core.imaging.dicom.frames import Frame
-from core.imaging.dicom.header import Header, text, values
+from core.imaging.dicom.header import Header
 from core.imaging.dicom.pixels import frame_decoder
 from core.imaging.dicom.stacks import Stack, direction_yx
 from core.imaging.dicom.tags import modality, technical_tags
@@ -17,9 +16,8 @@ from core.imaging.geometry import LETTER_PAIRS, Geometry, Letters, Spacing
 from core.imaging.placement import Layout, place
 from core.imaging.planes import Planes
 from core.imaging.scan import Pixels, Scan
+from core.imaging.threads import side_by_side
 from core.pseudonyms import pseudonym
-
-_MAX_THREADS = 8
 
 
 def load_stack(stack: Stack, key: bytes | None, skipped: list[Skipped]) -> Found | None:
@@ -82,20 +80,21 @@ def _decode(stack: Stack, planes: Planes, skipped: list[Skipped]) -> None:
     for z, frame in enumerate(stack):
         slots[frame.header].append(z)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        # The threads share out the files, or the frames of a lone file.
-        over_files, over_frames = (pool.map, map) if len(slots) > 1 else (map, pool.map)
+    def decode_file(header: Header) -> None:
+        with setting_aside(header.source.name, skipped):
+            decode = frame_decoder(header, stack[slots[header][0]].frames_in_file)
 
-        def decode_file(header: Header) -> None:
-            with setting_aside(header.source.name, skipped):
-                decode = frame_decoder(header, stack[slots[header][0]].frames_in_file)
+            def decode_slice(z: int) -> None:
+                planes.put(z, stack[z].rescale(decode(stack[z].index)))
 
-                def decode_slice(z: int) -> None:
-                    planes.put(z, stack[z].rescale(decode(stack[z].index)))
+            # The threads share out the files, or the frames of a lone file.
+            if len(slots) == 1:
+                side_by_side(decode_slice, slots[header])
+            else:
+                for z in slots[header]:
+                    decode_slice(z)
 
-                list(over_frames(decode_slice, slots[header]))
-
-        list(over_files(decode_file, slots))
+    side_by_side(decode_file, list(slots))
 
 
 def _place(planes: Planes, frames: Stack) -> tuple[Pixels, Geometry, Spacing, list[str]]:

@@ -7,10 +7,10 @@ from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
-from pydicom.pixels.utils import as_pixel_options
 
 from core.errors import ChestrankError
 from core.imaging.dicom import codecs
+from core.imaging.dicom.elements import values
 from core.imaging.dicom.header import Header, read_pixel_bytes
 from core.imaging.found import DAMAGED
 from core.imaging.scan import Pixels
@@ -20,6 +20,17 @@ _COMPRESSED = [
 ]
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"  # PS3.5 A.4
 _SLACK_BYTES = 2**20
+_OPTION_KEYWORDS = {
+    "rows": "Rows",
+    "columns": "Columns",
+    "samples_per_pixel": "SamplesPerPixel",
+    "planar_configuration": "PlanarConfiguration",
+    "photometric_interpretation": "PhotometricInterpretation",
+    "bits_allocated": "BitsAllocated",
+    "bits_stored": "BitsStored",
+    "pixel_representation": "PixelRepresentation",
+}
+_OFFSET_KEYWORDS = ("ExtendedOffsetTable", "ExtendedOffsetTableLengths")
 
 for _syntax in _COMPRESSED:
     get_decoder(_syntax).add_plugin(codecs.PLUGIN, (codecs.__name__, "decode_frame"))
@@ -31,21 +42,23 @@ def frame_decoder(header: Header, frames: int) -> Callable[[int], Pixels]:
     if not is_compressed and header.syntax not in uid.UncompressedTransferSyntaxes:
         raise ChestrankError("Its compression is not one read here. Export it uncompressed.")
     decoder = get_decoder(header.syntax)
-    options: dict[str, Any] = as_pixel_options(
-        header.dataset,
-        number_of_frames=frames,
-        pixel_keyword=header.pixel_keyword,
-        pixel_vr=header.pixel_vr,
-        allow_excess_frames=False,
-    )
-    options.setdefault("planar_configuration", 0)
+    options: dict[str, Any] = {
+        "number_of_frames": frames,
+        "pixel_keyword": header.pixel_keyword,
+        "pixel_vr": header.pixel_vr,
+        "allow_excess_frames": False,
+        "planar_configuration": 0,
+    }
+    for option, keyword in _OPTION_KEYWORDS.items():
+        if found := values(header.dataset, keyword):
+            (options[option],) = found
     samples = frames * options["rows"] * options["columns"] * options["samples_per_pixel"]
     # Compression can enlarge noise, but not to twice its size.
     content = read_pixel_bytes(header, samples * options["bits_allocated"] // 4 + _SLACK_BYTES)
     if is_compressed:
         if content.rfind(_END_OF_FRAGMENTS) < 0:
             raise ChestrankError(DAMAGED)
-        offsets = options.pop("extended_offsets", None)
+        offsets = sum((values(header.dataset, each) for each in _OFFSET_KEYWORDS), ()) or None
         encoded = list(generate_frames(content, number_of_frames=frames, extended_offsets=offsets))
         content = b""
         options |= {"number_of_frames": 1, "decoding_plugin": codecs.PLUGIN}

@@ -1,14 +1,15 @@
 """Decides which frames form one scan, and in what order."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
+from functools import cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 import numpy as np
 
+from core.imaging.dicom.elements import numbers, text
 from core.imaging.dicom.frames import Frame
-from core.imaging.dicom.header import numbers, text
 from core.imaging.found import Skipped
 from core.imaging.geometry import Floats
 from core.imaging.placement import slice_normal
@@ -21,6 +22,8 @@ _SERIES_KEYWORDS = ("PatientID", "StudyInstanceUID", "Modality")
 _STACK_KEYWORDS = ("SeriesNumber", "PhotometricInterpretation")
 _SAME_GRID_TOLERANCE = 1e-3
 _SAME_PLACE_MM = 0.01
+# Each image of a rotating view has a grid of its own, so comparing them all would be quadratic.
+_GRIDS_COMPARED = 64
 
 
 def sort_into_stacks(frames: Stack, skipped: list[Skipped]) -> list[Stack]:
@@ -57,13 +60,17 @@ def _series_key(frame: Frame) -> Hashable:
 
 
 def _on_one_grid(series: Stack) -> list[Stack]:
-    seen: list[tuple[float, ...]] = []
+    seen: deque[tuple[float, ...]] = deque(maxlen=_GRIDS_COMPARED)
 
-    def key(frame: Frame) -> Hashable:
-        grid = frame.orientation + frame.spacing_yx_mm
+    @cache
+    def first_like(grid: tuple[float, ...]) -> tuple[float, ...]:
         near = next((other for other in seen if _is_near(grid, other)), None)
         if near is None:
             seen.append(near := grid)
+        return near
+
+    def key(frame: Frame) -> Hashable:
+        near = first_like(frame.orientation + frame.spacing_yx_mm)
         labels = (text(frame.header.dataset, keyword) for keyword in _STACK_KEYWORDS)
         return (near, frame.size_yx, bool(frame.position), *labels)
 

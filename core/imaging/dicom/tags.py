@@ -8,7 +8,7 @@ import re
 
 from pydicom import Dataset
 
-from core.imaging.dicom.header import numbers, text
+from core.imaging.dicom.elements import numbers, text
 
 _MODALITIES = "CR CT DX ES IO MG MR NM OP OT PT PX RF RG RTDOSE RTIMAGE SEG SM US XA XC"
 _VOCABULARY = {

@@ -7,7 +7,7 @@ import numpy as np
 from pydicom import Dataset
 
 from core.errors import ChestrankError
-from core.imaging.dicom.header import numbers, text, values
+from core.imaging.dicom.elements import numbers, text, values
 from core.imaging.scan import Pixels
 from core.imaging.window import Window
 
@@ -33,8 +33,16 @@ class Rescale:
             return stored
         # 16-bit values with a whole intercept, as nearly all CT has, stay in fast exact integers.
         if self.slope == 1 and self.intercept.is_integer() and stored.itemsize <= 2:
-            return stored + np.int32(self.intercept)
+            return _shifted(stored, int(self.intercept))
         return stored.astype(np.float64) * self.slope + self.intercept
+
+
+def _shifted(stored: Pixels, by: int) -> Pixels:
+    """A stored value that int16 cannot hold wraps round, and the sum wraps back."""
+    ends = (by, int(stored.min()) + by, int(stored.max()) + by)
+    shifted = stored.astype(np.int16 if max(map(abs, ends)) < 2**15 else np.int64)
+    shifted += by
+    return shifted
 
 
 def read_rescale(holder: Dataset) -> Rescale:
