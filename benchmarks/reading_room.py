@@ -1,6 +1,6 @@
 """The reading room through Chromium: response to input, first picture, and memory.
 
-The volume is a real 512 × 512 chest slice repeated with added noise, as uncompressed DICOM files.
+The volume is synthetic: real 512 × 512 chest slices repeated with noise, as uncompressed DICOM.
 Run `python -m benchmarks.reading_room`, with the `bench` extra installed.
 """
 
@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 import psutil
-import pydicom
 from playwright.sync_api import Page, sync_playwright
-from pydicom.data import get_testdata_file
 
+from benchmarks.ct_series import write_series
 from benchmarks.serving import chromium, fresh_home, running, serving, sign_up
+from core.imaging.intake import read_scan
 from services.accounts import SIGN_IN_COOKIE
 
 _INPUTS = 60
@@ -45,20 +45,6 @@ _HAS_PICTURE = """canvas => new Promise(function look(done) {
   const drawn = canvas.getContext("2d").getImageData(width >> 1, height >> 1, 1, 1).data[3];
   drawn ? done() : requestAnimationFrame(() => look(done));
 })"""
-
-
-def _write_series(folder: Path, slices: int) -> list[Path]:
-    dataset = pydicom.dcmread(str(get_testdata_file("explicit_VR-UN.dcm", download=False)))
-    plane, random = dataset.pixel_array, np.random.default_rng(0)
-    volume = plane + random.integers(20, size=(slices, *plane.shape), dtype=plane.dtype)
-    np.save(folder / "volume.npy", volume)
-    dataset.decompress()
-    dataset.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
-    for z in range(slices):
-        dataset.PixelData, dataset.ImagePositionPatient = volume[z].tobytes(), [0, 0, z]
-        dataset.SOPInstanceUID = pydicom.uid.generate_uid()
-        dataset.save_as(folder / f"{z}.dcm")
-    return sorted(folder.glob("*.dcm"))
 
 
 def _response_ms(page: Page, act: Callable[[int], None]) -> dict[str, float]:
@@ -161,7 +147,8 @@ def _peer(page: Page, volume: Path) -> dict[str, Any]:
 
 def measure(slices: int = 300) -> dict[str, Any]:
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        files, volume = _write_series(Path(scratch), slices), Path(scratch, "volume.npy")
+        files, volume = write_series(Path(scratch), slices), Path(scratch, "volume.npy")
+        np.save(volume, read_scan(Path(scratch)).pixels_zyx)
         browser = playwright.chromium.launch(executable_path=chromium())
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         ours, peer = _ours(page, files, volume.stat().st_size), _peer(page, volume)
