@@ -1,13 +1,16 @@
 """What happens when the server starts and stops."""
 
+import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from types import FrameType
 
 import streamlit as st
 
 from core.addresses import app_url
 from services import accounts, heat_maps, readings, uploads
 from services.runs.conduct import serve_queue
+from services.tidying import keep_tidy
 
 
 def _announce() -> None:
@@ -20,11 +23,25 @@ def _announce() -> None:
     print("\n\n".join(lines), flush=True)
 
 
+def _stop_explaining_on(number: signal.Signals) -> None:
+    """Uvicorn answers open requests before it stops, and one may wait minutes for a heat map."""
+    stop_serving = signal.getsignal(number)
+
+    def stop(_number: int, frame: FrameType | None) -> None:
+        assert callable(stop_serving)
+        stop_serving(number, frame)
+        heat_maps.stop()
+
+    signal.signal(number, stop)
+
+
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     _announce()
     uploads.warm_up()
     readings.warm_up()
     serve_queue()
+    keep_tidy()
+    _stop_explaining_on(signal.SIGTERM)
+    _stop_explaining_on(signal.SIGINT)
     yield
-    heat_maps.stop()

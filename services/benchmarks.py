@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,10 @@ from core.evaluation.task import Task, TaskKind
 from core.store.database import transaction
 from core.store.files import new_id, predictions_file, writing
 from core.store.panel_tables import FiguresRow, OpinionRow
+from core.store.scratch import pending
 from core.store.tables import BenchmarkRow
 from services.roles import Account, NotAllowedError, Role
+from services.trail import Action, note
 
 EXAMPLES = ASSETS / "examples"
 _PREDICTIONS, _DETAILS = "predictions.csv", "benchmark.json"
@@ -111,17 +113,15 @@ def _benchmark(benchmark_id: str, details: dict[str, Any], file: Path) -> Benchm
     return replace(found, task=task, **{key: details[key] for key in _RECORDED if key in details})
 
 
-def _store(benchmark_id: str, details: dict[str, Any]) -> str:
-    with transaction() as database:
-        database.merge(BenchmarkRow(id=benchmark_id, details=details))
-    return benchmark_id
-
-
 def store_run(run: Run, benchmark_id: str | None = None) -> str:
     benchmark_id = benchmark_id or new_id()
-    with writing(predictions_file(benchmark_id)) as file:
-        file.write(predictions_csv(run.predictions))
-    return _store(benchmark_id, run.details)
+    path, content = predictions_file(benchmark_id), predictions_csv(run.predictions)
+    # A run that is tried again replaces both, and a backup must not come between them.
+    with pending(path), transaction(write=True) as database:
+        database.merge(BenchmarkRow(id=benchmark_id, details=run.details))
+        with writing(path) as file:
+            file.write(content)
+    return benchmark_id
 
 
 def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix) -> str:
@@ -131,8 +131,10 @@ def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix) -> s
         "weights": typed.weights,
         "notes": typed.notes,
     }
-    task = {"kind": kind}
-    return _store(new_id(), {"name": name, "about": about, "task": task, "matrix": matrix})
+    details = {"name": name, "about": about, "task": {"kind": kind}, "matrix": matrix}
+    with transaction() as database:
+        database.add(row := BenchmarkRow(id=new_id(), details=details))
+    return row.id
 
 
 def export_run(run: Run, folder: Path) -> None:
@@ -146,17 +148,24 @@ def read_exported(folder: Path) -> Benchmark:
     return _benchmark(folder.name, details, folder / _PREDICTIONS)
 
 
+@cache
+def _examples() -> list[Benchmark]:
+    return [read_exported(file.parent) for file in sorted(EXAMPLES.glob(f"*/{_DETAILS}"))]
+
+
 def list_benchmarks(kind: TaskKind | None = None) -> list[Benchmark]:
     """The newest first, then the examples."""
     with transaction() as database:
         rows = database.scalars(select(BenchmarkRow).order_by(BenchmarkRow.created_at.desc()))
         stored = [_benchmark(row.id, row.details, predictions_file(row.id)) for row in rows]
-    examples = [read_exported(file.parent) for file in sorted(EXAMPLES.glob(f"*/{_DETAILS}"))]
-    return [benchmark for benchmark in stored + examples if kind in (None, benchmark.kind)]
+    return [benchmark for benchmark in stored + _examples() if kind in (None, benchmark.kind)]
 
 
 def find_benchmark(benchmark_id: str) -> Benchmark:
-    for benchmark in list_benchmarks():
+    with transaction() as database:
+        if row := database.get(BenchmarkRow, benchmark_id):
+            return _benchmark(row.id, row.details, predictions_file(row.id))
+    for benchmark in _examples():
         if benchmark.id == benchmark_id:
             return benchmark
     raise NotAllowedError("There is no such leaderboard. It may have been removed.")
@@ -168,8 +177,8 @@ def remove_benchmark(actor: Account, benchmark_id: str) -> None:
     benchmark = find_benchmark(benchmark_id)
     if benchmark.is_example:
         raise ChestrankError("The examples ship with chestrank. Remove one of your own instead.")
-    with transaction() as database:
+    with pending(benchmark.file), transaction() as database:
         database.execute(delete(BenchmarkRow).filter_by(id=benchmark_id))
         for table in FiguresRow, OpinionRow:
             database.execute(delete(table).filter_by(benchmark_id=benchmark_id))
-    benchmark.file.unlink(missing_ok=True)
+        note(database, actor, Action.DELETED, f"leaderboard {benchmark_id}")

@@ -7,12 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from sqlalchemy import update
 
 from core.errors import ChestrankError
 from core.store.database import transaction
 from core.store.files import heat_file, open_scan, save_array
-from core.store.tables import StudyRow
 from models.card import ModelCard
 from models.explain.methods import TITLES, Method
 from models.reader import explain_with
@@ -43,9 +41,7 @@ def _draw(actor: Account, study_id: str, card: ModelCard, reading: Reading, meth
         return drawn_meanwhile
     record = load_scan(actor, study_id).to_dict()
     heat = _EXPLAINER.call(_explain, card, study_id, record, reading, method)
-    with transaction() as database:
-        # Writing first takes the lock, so a deletion comes wholly before or after this.
-        database.execute(update(StudyRow).filter_by(id=study_id).values(id=study_id))
+    with transaction(write=True) as database:  # so a deletion comes wholly before or after
         owned(database, actor, study_id)
         save_array(heat_file(study_id, card.weights_hash, method), heat.maps_czyx)
     return heat

@@ -5,11 +5,12 @@ import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from core.assets import ASSETS
 from core.errors import ChestrankError
 from core.home import home
+from core.store.files import move, sync_tree
+from core.store.scratch import discard_folder, scratch
 from models.card import (
     CARD_FILE,
     SHIPPED_CT_MODEL,
@@ -78,14 +79,16 @@ def shelve(name: str, trained_folder: Path, record: TestRecord) -> ModelCard:
     """Copies what `Trained.save` wrote. The model appears whole, in one rename, or not at all."""
     check_free(name)
     place = kept_models_folder() / name
-    try:
-        place.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", dir=place.parent) as scratch:
-            card = _card_for(shutil.copytree(trained_folder, Path(scratch, name)), record)
-            card.save()
-            card.folder.rename(place)
-    except OSError as error:
-        raise ChestrankError(f"The model {name} could not be stored: {error}.") from None
+    with scratch() as folder:
+        # copytree would gather a full disk's errors into one that has no number.
+        for file in filter(Path.is_file, trained_folder.rglob("*")):
+            copy = folder / name / file.relative_to(trained_folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        card = _card_for(folder / name, record)
+        card.save()
+        sync_tree(card.folder)
+        move(card.folder, place)
     return replace(card, folder=place)
 
 
@@ -95,6 +98,5 @@ def unshelve(actor: Account, name: str) -> None:
     card = model_named(name)
     if card.is_shipped:
         raise ChestrankError(f"{card.name} is part of chestrank, and cannot be withdrawn.")
-    with TemporaryDirectory(prefix=".", dir=card.folder.parent) as scratch:
-        card.folder.rename(Path(scratch, card.name))
+    discard_folder(card.folder)
     note_alone(actor, Action.DELETED, f"model {card.name}")

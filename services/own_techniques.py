@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from core.errors import ChestrankError
-from core.store.files import new_id
+from core.store.files import move, new_id, sync_tree
+from core.store.scratch import discard_folder, scratch
 from core.tables.rows import Source
 from core.upload import Upload
 from models.catalogue import all_techniques, base_named, built_in_techniques
@@ -63,16 +63,15 @@ def _copy(source: Source, file: Path) -> None:
 @contextmanager
 def _adding(name: str, source: Source, suffix: str) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Gives the copied file and a record to complete. The technique appears whole or not at all."""
-    own_folder().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=own_folder()) as scratch:
+    with scratch() as folder:
         # Workers cache weights by path, so a name that is used again gets another file name.
-        file = Path(scratch, name, new_id() + suffix)
-        file.parent.mkdir()
+        file = folder / (new_id() + suffix)
         _copy(source, file)
         record = {"file": file.name}
         yield file, record
         file.with_name(RECORD_FILE).write_text(json.dumps(record), encoding="utf-8")
-        file.parent.rename(own_folder() / _free_name(name))
+        sync_tree(folder)
+        move(folder, own_folder() / _free_name(name))
 
 
 def _in_own_worker(check: Callable[[], T]) -> T:
@@ -117,8 +116,7 @@ def discard(name: str) -> None:
     own = [technique.name for technique in own_techniques(base_named)]
     if (name := name.casefold()) not in own:
         raise ChestrankError(f"No technique {name!r} was added. Added: {', '.join(own) or 'none'}.")
-    with TemporaryDirectory(prefix=".", dir=own_folder()) as scratch:
-        (own_folder() / name).rename(Path(scratch, name))
+    discard_folder(own_folder() / name)
 
 
 def add_onnx(actor: Account, name: str, upload: Upload, description: Description) -> str:

@@ -26,8 +26,8 @@ from services.workers import READER, Worker
 
 _ANSWER = ("scores", "call", "reason", "curves", "methods")
 _LISTED = ("model", "scores", "call", "reason", "study_id", "weights_hash", "agreed")
-# A kept model can take minutes over a volume, which must not hold up anyone's film.
-_VOLUME_READER = Worker(background=True)
+# A volume takes the shipped model seconds and a kept one minutes. Neither may hold up the quicker.
+_SHIPPED_ON_VOLUMES, _KEPT_ON_VOLUMES = Worker(), Worker(background=True)
 _under_way: WeakValueDictionary[tuple[str, ...], threading.Lock] = WeakValueDictionary()
 
 
@@ -73,7 +73,8 @@ def read_study(actor: Account, study_id: str, card: ModelCard) -> StoredReading:
 
 def _read_afresh(actor: Account, study_id: str, card: ModelCard) -> StoredReading:
     scan, key = load_scan(actor, study_id), _key(study_id, card)
-    worker = _VOLUME_READER if scan.is_volume and not card.is_shipped else READER
+    on_volumes = _SHIPPED_ON_VOLUMES if card.is_shipped else _KEPT_ON_VOLUMES
+    worker = on_volumes if scan.is_volume else READER
     reading = refusal_by_header(card, scan) or worker.call(_read, card, study_id, scan.to_dict())
     row = ReadingRow(**key, **{column: getattr(reading, column) for column in _ANSWER})
     with transaction(write=True) as database:  # so a deletion comes wholly before or after

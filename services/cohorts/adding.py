@@ -1,6 +1,5 @@
 """Turns an upload into a stored cohort. File names are dropped, and ids become pseudonyms."""
 
-import shutil
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +8,13 @@ from core.cohorts.manifest import read_tree
 from core.cohorts.trees import uploaded
 from core.errors import ChestrankError
 from core.imaging.scan import Scan
-from core.store.files import writing
+from core.store.files import move, writing
+from core.store.scratch import scratch
 from core.tables.write import csv_bytes
 from core.upload import Upload
 from services.cohorts.cases import for_each_scan, pseudonymised
 from services.cohorts.library import AUDITOR, free_folder
-from services.cohorts.stored import SUFFIX, cohorts_folder, store_scan
+from services.cohorts.stored import SUFFIX, store_scan
 from services.roles import Account, Role
 from services.trail import Action, note_alone
 
@@ -34,10 +34,7 @@ def _store(files: Sequence[Upload], folder: Path, nested: bool) -> None:
         store_scan(folder / names[row], scan)
         places[scan.is_volume], header_patients[row] = cases[row].place, scan.patient_hash or ""
 
-    try:
-        for_each_scan(cases, range(len(cases)), "Storing images", keep)
-    except OSError as error:
-        raise ChestrankError(f"The cohort could not be stored: {error.strerror}.") from None
+    for_each_scan(cases, range(len(cases)), "Storing images", keep)
     if len(places) > 1:
         raise ChestrankError(
             f"{places[True]} is a volume, and {places[False]} a single image. "
@@ -54,14 +51,9 @@ def _store(files: Sequence[Upload], folder: Path, nested: bool) -> None:
 def add_cohort(actor: Account, name: str, files: Sequence[Upload], nested: bool = False) -> str:
     """One zip, or a folder's files. The cohort appears whole or not at all."""
     actor.require(Role.ADMIN)
-    incoming = cohorts_folder() / ".incoming"
-    with _adding:
+    with _adding, scratch() as incoming:
         folder = free_folder(" ".join(name.split()))
-        shutil.rmtree(incoming, ignore_errors=True)  # what a killed server left
-        try:
-            AUDITOR.call(_store, files, incoming, nested)
-            incoming.rename(folder)
-        finally:
-            shutil.rmtree(incoming, ignore_errors=True)
+        AUDITOR.call(_store, files, incoming, nested)
+        move(incoming, folder)
     note_alone(actor, Action.UPLOADED, f"cohort {folder.name}")
     return folder.name

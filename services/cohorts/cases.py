@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.cohorts.cohort import Case, relabel
 from core.cohorts.manifest import cohort_name, read_cohort
-from core.errors import ChestrankError
+from core.errors import ChestrankError, StorageError
 from core.evaluation.task import TaskKind
 from core.imaging.intake import read_scans
 from core.imaging.scan import Scan
@@ -82,6 +82,8 @@ def for_each_scan(
     def fault(row: int) -> str | None:
         try:
             use(row, read_case(cases[row], key))
+        except StorageError:
+            raise
         except ChestrankError as error:
             return f"{cases[row].place}: {error}"
         return None

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from core.cohorts.cohort import Case
 from core.cohorts.manifest import read_cohort
+from core.disk import sync
 from core.errors import ChestrankError
 from core.evaluation.task import label_key
 from core.tables.rows import sheets
@@ -103,15 +104,30 @@ def preview_jpeg(actor: Account, name: str, stem: str) -> bytes:
     return file.read_bytes()
 
 
+def _remove_images(folder: Path) -> None:
+    discard(list(folder.glob(f"*{SUFFIX}")))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def finish_removals() -> None:
+    """An upload arrives with its table, so a folder without one was being removed."""
+    for folder in cohorts_folder().glob("*/"):
+        if not (folder.name.startswith(SHARED_PREFIX) or (folder / "labels.csv").exists()):
+            _remove_images(folder)
+
+
 def remove_cohort(actor: Account, name: str) -> None:
     """Its cached images go too. Leaderboards and models that came from it stay."""
     actor.require(Role.ADMIN)
     folder = _folder(name)
+    if not folder.is_dir():
+        return
     (folder / "labels.csv").unlink(missing_ok=True)
-    note_alone(actor, Action.DELETED, f"cohort {name}")
-    discard(list(folder.glob(f"*{SUFFIX}")))
-    if folder.exists():
-        shutil.rmtree(folder)
+    sync(folder)
+    try:
+        note_alone(actor, Action.DELETED, f"cohort {name}")
+    finally:
+        _remove_images(folder)  # even on a full disk, where this is how room is made
 
 
 def start_audit(actor: Account, selection: Selection) -> Future[Report]:

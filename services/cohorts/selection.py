@@ -9,8 +9,15 @@ from core.cohorts.manifest import cohort_name
 from core.cohorts.presets import PRESETS
 from core.errors import ChestrankError
 from core.evaluation.task import TaskKind
+from core.home import home
 
 MOST_FOLDS = 20
+
+
+def _portable(path: Path) -> str:
+    """From the home folder if it lies within, since that may be restored elsewhere."""
+    within = path.resolve().is_relative_to(home())
+    return str(path.resolve().relative_to(home()) if within else path.absolute())
 
 
 @dataclass(frozen=True)
@@ -50,17 +57,17 @@ class Selection:
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
-            "cohorts": [str(path.absolute()) for path in self.cohorts],
-            "test": self.test and str(self.test.absolute()),
+            "cohorts": [_portable(path) for path in self.cohorts],
+            "test": self.test and _portable(self.test),
             "renames": dict(self.renames),
         }
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
         rebuilt = {
-            "cohorts": tuple(map(Path, record["cohorts"])),
+            "cohorts": tuple(home() / path for path in record["cohorts"]),
             "kind": TaskKind(record["kind"]),
-            "test": record["test"] and Path(record["test"]),
+            "test": record["test"] and home() / record["test"],
             "labels": tuple(record["labels"]),
             "shares": tuple(record["shares"]),
         }

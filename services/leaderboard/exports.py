@@ -11,6 +11,7 @@ from core.home import home
 from core.store.database import transaction
 from core.store.files import new_id, writing
 from core.store.panel_tables import PublicationRow
+from core.store.scratch import pending
 from services.leaderboard.report import report_html
 from services.leaderboard.standing import Choice, Standing, standing
 from services.leaderboard.workbook import workbook_xlsx
@@ -50,10 +51,11 @@ def publish(actor: Account, shown: Standing) -> str:
     row = PublicationRow(
         id=new_id(), kind=benchmark.kind, name=benchmark.name, verdict=shown.verdict
     )
-    for file_name, content in [(name, make(shown)) for name, make in _MAKERS.items()]:
-        with writing(_file(row.id, file_name)) as file:
-            file.write(content)
-    with transaction() as database:
+    contents = {name: make(shown) for name, make in _MAKERS.items()}
+    with pending(_file(row.id, REPORT).parent), transaction() as database:
+        for file_name, content in contents.items():
+            with writing(_file(row.id, file_name)) as file:
+                file.write(content)
         database.add(row)
         note(database, actor, Action.PUBLISHED, f"ranking {row.id} of leaderboard {benchmark.id}")
     return row.id

@@ -43,7 +43,7 @@ def type_in(
     given = {technique: figure for technique, figure in figures.items() if figure is not None}
     if not all(map(math.isfinite, given.values())):
         raise ChestrankError("Each figure must be an ordinary number. Correct it, or clear it.")
-    with transaction() as database:
+    with transaction(write=True) as database:
         row = FiguresRow(benchmark_id=benchmark_id, criterion=criterion, by_technique=given)
         database.merge(row)
         note(database, actor, Action.CHANGED, f"{criterion} on leaderboard {benchmark_id}")

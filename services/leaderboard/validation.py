@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from core.decision.validation import objective_validation
+from core.decision.verdict import listed
 from core.errors import ChestrankError
 from core.store.database import transaction
 from core.store.panel_tables import OpinionRow
@@ -34,7 +35,7 @@ def give_opinion(actor: Account, standing: Standing, agrees: bool, reason: str) 
     if not 0 < len(reason) <= LONGEST_REASON:
         raise ChestrankError(f"Say why, in up to {LONGEST_REASON:,} characters.")
     opinion = {"user_id": actor.id, "seen": standing.order, "agrees": agrees, "reason": reason}
-    with transaction() as database:
+    with transaction(write=True) as database:
         database.merge(OpinionRow(**_subject(standing), **opinion))
         note(database, actor, Action.ANSWERED, f"on leaderboard {standing.benchmark.id}")
 
@@ -62,7 +63,7 @@ def subjective_section(standing: Standing) -> Section:
             + " with an earlier order" * (not opinion.is_current),
             opinion.reason,
         ]
-        for opinion in given
+        for opinion in sorted(given, key=lambda opinion: (not opinion.is_current, opinion.agrees))
     ]
     finding = "No expert has judged this order yet."
     if current:
@@ -76,7 +77,7 @@ def objective_section(standing: Standing) -> Section:
         return Section(title, [], [], "It needs two techniques or more.")
     found = objective_validation(standing.ranking)
     rows: list[list[Cell]] = [
-        [number, ", ".join(group.techniques), group.mean, group.sd]
+        [number, listed(group.techniques), group.mean, group.sd]
         for number, group in enumerate(found.groups, 1)
     ]
     finding = (

@@ -93,7 +93,7 @@ def list_rounds(kind: TaskKind) -> list[Round]:
 
 
 def read_round(database: Session, round_id: int) -> Round:
-    row = database.get(RoundRow, round_id)
+    row = database.get(RoundRow, round_id) if round_id < 2**31 else None  # PostgreSQL's integer
     if row is None:
         raise NotAllowedError("There is no such round.")
     return _round(row)
@@ -130,7 +130,9 @@ def open_round(
         method=last.method,
         merge=last.merge,
     )
-    with transaction() as database:
+    with transaction(write=True) as database:
+        if database.scalar(select(RoundRow.id).filter_by(kind=kind, number=row.number)):
+            raise ChestrankError(f"Round {row.number} has just been opened. Reload the page.")
         database.add(row)
         note(database, actor, Action.STARTED, _round(row).title)
     return _round(row)

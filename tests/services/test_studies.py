@@ -57,10 +57,10 @@ def test_a_series_is_stored_whole_and_a_bad_file_is_set_aside(user, tmp_path):
     assert np.array_equal(studies.load_scan(user, study.id).pixels_zyx, chest_hu())
 
 
-def decode_or_crash(key, batch_id, *files):
+def decode_or_crash(key, folder, *files):
     if any(file.name == "crash" for file in files):
         os._exit(139)
-    return uploads._decode(key, batch_id, *files)
+    return uploads._decode(key, folder, *files)
 
 
 def test_a_decoder_crash_loses_only_the_file_that_caused_it(user, tmp_path, monkeypatch, home):
