@@ -20,11 +20,10 @@ from core.evaluation.task import Task, TaskKind
 from core.imaging.intake import read_scan
 from core.imaging.scan import Scan
 from models.catalogue import technique_named
-from models.explain.methods import Method
 from models.form import Form, Input
 from models.gradcam import grad_cam
 from models.images import HeldImages
-from models.reading import Heat
+from models.opinion import as_heat
 from models.technique import Examples, Lesson
 from models.trained import train
 from services.overlay import heat_on_scan
@@ -94,10 +93,9 @@ def measure(folder: Path, technique: str, foci: int, epochs: int, seed: int) -> 
     scores, planted = model.scores(test.images)[:, 1], test.targets[:, 1]
     heat_shares = []
     for volume, lesion in zip(test.images[1::2], lesions, strict=True):
-        maps = model.classifier.class_maps(volume, grad_cam)
-        assert maps is not None
-        scaled = Heat.scaled(Method.GRAD_CAM, _TASK.labels, maps)
-        heat = heat_on_scan(Scan(lesion.astype(np.uint8)), scaled.of("planted"))
+        evidence = model.classifier.evidence(volume, grad_cam)
+        assert evidence
+        heat = heat_on_scan(Scan(lesion.astype(np.uint8)), as_heat(evidence.maps)[1])
         heat_shares.append(heat[lesion].sum() / max(heat.sum(), 1e-12))
     return {
         "patients": {name: len(set(part.groups)) for name, (part, _) in parts.items()},

@@ -35,24 +35,20 @@ def read(
 ) -> None:
     """Read scans with a model. For research use, not diagnosis."""
     from core.imaging.found import Skipped, nothing_readable
-    from core.imaging.intake import each_scan
-    from models.reader import read_with
-    from models.suitability import input_of, models_for
+    from services.batch import read_all
     from services.model_shelf import list_models, model_named
 
     if explain and not overlays:
         raise ChestrankError("--explain draws pictures. Give --overlays a folder for them.")
-    named = model_named(model) if model else None
-    shipped = [card for card in list_models() if card.is_shipped]
+    cards = [model_named(model)] if model else [card for card in list_models() if card.is_shipped]
     entries: list[Entry] = []
     used: dict[str, ModelCard] = {}
     skipped: list[Skipped] = []
     unreadable: list[Skipped] = []
     for path in paths:
         entries_before, skipped_before = len(entries), len(skipped)
-        for found in each_scan([path], skipped):
-            card = named or models_for(input_of(found.scan), shipped)[0]
-            used[card.name], reading = card, read_with(card, found.scan)
+        for found, card, reading in read_all(path, cards, skipped, heat=bool(overlays)):
+            used[card.name] = card
             entries.append({"scan": found.name} | _answer(card, reading))
             if overlays and reading.methods:
                 method = explain if explain in reading.methods else reading.methods[0]

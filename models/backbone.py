@@ -1,6 +1,7 @@
 """Any timm network as a trunk for grey films."""
 
 import logging
+from functools import cached_property
 from pathlib import Path
 
 import timm
@@ -9,6 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.errors import ChestrankError
+from models.accelerate import for_films
+from models.classifier import Stage
 from models.hub import backbone_file, known
 from models.inflation import read_tensors, require_same_names
 
@@ -51,12 +54,18 @@ class Trunk(nn.Module):
 
     def __init__(self, backbone: str, features: nn.Module | None = None) -> None:
         super().__init__()
+        self.backbone = backbone
         self.features = _features(backbone) if features is None else features
         facts = timm.get_pretrained_cfg(backbone)
         assert facts
         self.mean, self.spread = (255 * sum(each) / len(each) for each in (facts.mean, facts.std))
         self.fixed_size = facts.input_size[1:] if facts.fixed_input_size else None
         (self.width,) = self.features.feature_info.channels()  # type: ignore[union-attr, operator]
+
+    @cached_property
+    def finished(self) -> Stage:
+        """The same, faster, for when it learns no more. Folds and heads share it."""
+        return for_films(self, self.backbone)
 
     def forward(self, films_nyx: Tensor) -> Tensor:
         images = (films_nyx[:, None].float() - self.mean) / self.spread

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,19 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Matrix = NDArray[np.floating]
+Probabilities = Callable[[Matrix], Matrix]
 Table = Sequence[Mapping[str, str | float | None]]
 Stage = Callable[["Tensor"], "Tensor"]
 # Such as `grad_cam`: from a trunk, a head and one image to logits and a map for each class.
 Cam = Callable[[Stage, Stage, "Tensor"], tuple["Tensor", "Tensor"]]
 _FACTS_FILE = "classifier.json"
+
+
+class Evidence(NamedTuple):
+    """What one pass over one image gives. Each class has a map of the image's shape."""
+
+    logits: Matrix
+    maps: Matrix
 
 
 class Classifier(ABC):
@@ -43,8 +51,8 @@ class Classifier(ABC):
     def save(self, folder: Path) -> dict[str, Any]:
         """Writes all it needs to run offline, and returns the facts that `load` will be given."""
 
-    def class_maps(self, image: NDArray[Any], cam: Cam) -> Matrix | None:
-        """For each class, a map of the prepared image's shape. None if it has no gradients."""
+    def evidence(self, image: NDArray[Any], cam: Cam) -> Evidence | None:
+        """None if it has no gradients."""
         return None
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, softmax
 
-from models.classifier import Cam, Classifier, Matrix, save_classifier
+from models.classifier import Cam, Classifier, Evidence, Matrix, save_classifier
 from models.images import Images
+from models.opinion import shares_of_peak
 
 _LEAST_PROBABILITY = 1e-12
 
@@ -32,22 +33,23 @@ class Ensemble(Classifier):
         self.size_bytes = sum(member.size_bytes for member in members)
         self.settings = "; ".join(member.settings for member in members)
 
-    def logits(self, images: Images) -> Matrix:
-        cooled = np.array(
-            [m.logits(images) / t for m, t in zip(self.members, self.temperatures, strict=True)],
-            dtype=float,
-        )
+    def _merged(self, logits: Sequence[Matrix]) -> Matrix:
+        cooled = np.array([x / t for x, t in zip(logits, self.temperatures, strict=True)], float)
         probabilities = softmax(cooled, -1) if self.exclusive else expit(cooled)
         return logits_of(probabilities.mean(0), exclusive=self.exclusive)
 
-    def class_maps(self, image: NDArray[Any], cam: Cam) -> Matrix | None:
+    def logits(self, images: Images) -> Matrix:
+        return self._merged([member.logits(images) for member in self.members])
+
+    def evidence(self, image: NDArray[Any], cam: Cam) -> Evidence | None:
         """The mean of the members' maps, each scaled to its own peak."""
-        scaled = []
+        logits, scaled = [], []
         for member in self.members:
-            if (maps := member.class_maps(image, cam)) is None:
+            if (own := member.evidence(image, cam)) is None:
                 return None
-            scaled.append(maps / maps.max(tuple(range(1, maps.ndim)), keepdims=True).clip(1e-12))
-        return np.asarray(np.mean(scaled, 0))
+            logits.append(own.logits)
+            scaled.append(shares_of_peak(own.maps))
+        return Evidence(self._merged(logits), np.mean(scaled, 0))
 
     def save(self, folder: Path) -> dict[str, Any]:
         for number, member in enumerate(self.members):

@@ -1,6 +1,6 @@
-"""What all networks share: the device, batched inference and the form of an answer."""
+"""What all networks share: the device, and batched inference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from core.errors import ChestrankError
 from models.images import Images
-from models.opinion import Opinion
 
 Module = TypeVar("Module", bound=nn.Module)
 T = TypeVar("T")
@@ -45,13 +44,19 @@ def within_memory(work: Callable[[int], T], batch: int) -> tuple[T, int]:
     )
 
 
+def sent(array: NDArray[Any], device: torch.device) -> Tensor:
+    """From pinned memory a copy joins the GPU's queue, and the next batch loads meanwhile."""
+    tensor = torch.tensor(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
 @torch.no_grad()
 def in_batches(
     step: Callable[[Tensor], Tensor], images: NDArray[Any] | Images, device: torch.device
 ) -> Tensor:
     def work(size: int) -> Tensor:
         starts = range(0, len(images), size)
-        return torch.cat([step(torch.tensor(images[i : i + size], device=device)) for i in starts])
+        return torch.cat([step(sent(images[i : i + size], device)) for i in starts])
 
     # On a CPU, small batches stay in cache and run up to twice as fast.
     pixels = _FILM_PIXELS * (64 if device.type == "cuda" else 8)
@@ -61,12 +66,3 @@ def in_batches(
 def unit_range(films_nyx: Tensor) -> Tensor:
     """8-bit films as one-channel images from 0 to 1."""
     return films_nyx[:, None].float() / 255
-
-
-def as_opinion(labels: Sequence[str], logits: Tensor, heat_cyx: Tensor) -> Opinion:
-    """A map with no positive evidence stays empty; it is not stretched to look hot."""
-    heat = heat_cyx / heat_cyx.amax((1, 2), keepdim=True).clamp_min(1e-12)
-    return Opinion(
-        scores=dict(zip(labels, logits.softmax(0).tolist(), strict=True)),
-        heat_czyx=(heat[:, None] * 255).round().byte().cpu().numpy(),
-    )

@@ -1,5 +1,6 @@
 """A classifier that is one network, in two parts so that Grad-CAM can look between them."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.card import WEIGHTS_FILE
-from models.classifier import Cam, Classifier, Matrix
+from models.classifier import Cam, Classifier, Evidence, Matrix, Stage
 from models.images import Images
 from models.network import in_batches, placed
 from models.progress import Step, report
@@ -44,24 +45,29 @@ class NeuralClassifier(Classifier):
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
+    @cached_property
+    def stages(self) -> tuple[Stage, Stage]:
+        """What runs before and after Grad-CAM's layer, once the weights are final."""
+        return self.network.trunk, self.network.head
+
     def logits(self, images: Images) -> Matrix:
-        done = 0
+        (trunk, head), done = self.stages, 0
 
         def step(batch: Tensor) -> Tensor:
             nonlocal done
             report(Step("Scoring", done, len(images)))
             done += len(batch)
-            logits: Tensor = self.network(batch)
-            return logits
+            return head(trunk(batch))
 
         return in_batches(step, images, self.device).cpu().numpy()
 
-    def class_maps(self, image: NDArray[Any], cam: Cam) -> Matrix:
-        _, maps = cam(
-            self.network.trunk, self.network.head, torch.tensor(image, device=self.device)
-        )
-        mode = "bicubic" if image.ndim == 2 else "trilinear"
-        return functional.interpolate(maps[None], image.shape, mode=mode)[0].relu().cpu().numpy()
+    def enlarged(self, maps: Tensor, shape: tuple[int, ...]) -> Tensor:
+        mode = "bicubic" if len(shape) == 2 else "trilinear"
+        return functional.interpolate(maps[None].contiguous(), shape, mode=mode)[0].relu_()
+
+    def evidence(self, image: NDArray[Any], cam: Cam) -> Evidence:
+        logits, maps = cam(*self.stages, torch.tensor(image, device=self.device))
+        return Evidence(logits.cpu().numpy(), self.enlarged(maps, image.shape).cpu().numpy())
 
     def save(self, folder: Path) -> dict[str, Any]:
         tensors = {name: tensor.contiguous() for name, tensor in self.network.state_dict().items()}

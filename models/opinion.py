@@ -9,6 +9,19 @@ from numpy.typing import NDArray
 LEAST_PROBABILITY_FOR_A_CALL = 0.5
 
 
+def shares_of_peak(maps: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Each map from 0 to 1. One with no evidence stays empty, and is not made to look hot."""
+    peaks = maps.max(tuple(range(1, maps.ndim)), keepdims=True)
+    return np.asarray(maps / np.where(peaks, peaks, 1))
+
+
+def as_heat(maps: NDArray[np.floating]) -> NDArray[np.uint8]:
+    """From y-x or z-y-x maps to 8-bit z-y-x maps, each with its peak at 255."""
+    levels = shares_of_peak(maps.reshape(len(maps), -1, *maps.shape[-2:]))
+    levels *= 255
+    return np.asarray(np.rint(levels, out=levels), np.uint8)
+
+
 @dataclass(frozen=True)
 class Opinion:
     """Each class's heat map spans the whole scan, on a grid of its own, with its peak at 255."""

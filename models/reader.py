@@ -3,6 +3,7 @@
 Models read the stored values, so no window chosen in the viewer can change a prediction.
 """
 
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,14 @@ from models.card import SHIPPED_CT_MODEL, SHIPPED_XRAY_MODEL, ModelCard
 from models.explain.methods import Method
 from models.film import FILM_SIDE, prepare_film
 from models.form import Input
-from models.opinion import LEAST_PROBABILITY_FOR_A_CALL
+from models.opinion import LEAST_PROBABILITY_FOR_A_CALL, as_heat
 from models.reading import UNSURE, Heat, Reading
 from models.suitability import refusal_by_header, refusal_by_pixels
 
 if TYPE_CHECKING:
     from models.ct.model import CtModel
     from models.kept import KeptModel
+    from models.xray.graph import XrayGraph
     from models.xray.model import XrayModel
 
 
@@ -29,6 +31,13 @@ def _xray() -> "XrayModel":
     from models.xray.model import load
 
     return load(ASSETS / "models" / SHIPPED_XRAY_MODEL)
+
+
+@cache
+def _xray_graph() -> "XrayGraph":
+    from models.xray.graph import XrayGraph
+
+    return XrayGraph(ASSETS / "models" / SHIPPED_XRAY_MODEL)
 
 
 @cache
@@ -49,17 +58,24 @@ def load_xray_model() -> None:
     _xray().read(np.zeros((FILM_SIDE, FILM_SIDE), np.uint8))
 
 
-def _read_xray(card: ModelCard, scan: Scan) -> Reading | None:
-    opinion = _xray().read(prepare_film(scan.pixels_zyx[0]))
+def _xray_reading(card: ModelCard, scores: dict[str, float]) -> Reading:
+    calls = [x for x, score in scores.items() if score >= LEAST_PROBABILITY_FOR_A_CALL]
+    return Reading(card.name, scores, *((calls[0], None) if calls else (None, UNSURE)))
+
+
+def _read_xray(card: ModelCard, scan: Scan, heat: bool) -> Reading | None:
+    film = prepare_film(scan.pixels_zyx[0])
+    if not heat:
+        scores = _xray_graph().probabilities(film)
+        return _xray_reading(card, dict(zip(card.labels, scores, strict=True))) if scores else None
+    opinion = _xray().read(film)
     if not opinion.is_chest:
         return None
-    calls = [x for x, score in opinion.scores.items() if score >= LEAST_PROBABILITY_FOR_A_CALL]
-    call, reason = (calls[0], None) if calls else (None, UNSURE)
-    heat = Heat(Method.GRAD_CAM, card.labels, opinion.heat_czyx)
-    return Reading(card.name, opinion.scores, call, reason, methods=tuple(Method), heat=heat)
+    maps = Heat(Method.GRAD_CAM, card.labels, opinion.heat_czyx)
+    return replace(_xray_reading(card, opinion.scores), methods=tuple(Method), heat=maps)
 
 
-def _read_ct(card: ModelCard, scan: Scan) -> Reading | None:
+def _read_ct(card: ModelCard, scan: Scan, heat: bool) -> Reading | None:
     opinion = _ct().read(scan)
     if not opinion.is_chest:
         return None
@@ -70,7 +86,7 @@ def _read_ct(card: ModelCard, scan: Scan) -> Reading | None:
         opinion.reason,
         curves={card.labels[0]: list(opinion.curve)} if scan.is_volume else {},
         methods=(Method.GRAD_CAM,),
-        heat=Heat(Method.GRAD_CAM, card.labels, opinion.heat_czyx),
+        heat=Heat(Method.GRAD_CAM, card.labels, opinion.heat_czyx) if heat else None,
     )
 
 
@@ -78,20 +94,18 @@ def _chest_slabs(reads: Input, scan: Scan) -> list[int]:
     """The shipped models' check alone: the slabs that show a chest. A film is one slab."""
     if reads is not Input.XRAY:
         return list(_ct().chest_crops(scan))
-    from models.network import in_batches
-
-    answer = in_batches(_xray(), prepare_film(scan.pixels_zyx[0])[None], _xray().device)
-    return [0] if answer[0, -1] else []
+    return [0] if _xray_graph().probabilities(prepare_film(scan.pixels_zyx[0])) else []
 
 
-def _read_kept(card: ModelCard, scan: Scan) -> Reading | None:
+def _read_kept(card: ModelCard, scan: Scan, heat: bool) -> Reading | None:
     slabs = _chest_slabs(card.reads, scan)
-    return _kept(card).read(scan, slabs) if slabs else None
+    return _kept(card).read(scan, slabs, heat=heat) if slabs else None
 
 
-def read_with(card: ModelCard, scan: Scan) -> Reading:
+def read_with(card: ModelCard, scan: Scan, *, heat: bool = True) -> Reading:
+    """Without `heat` it is quicker, and the reading is not for explaining."""
     read = {SHIPPED_XRAY_MODEL: _read_xray, SHIPPED_CT_MODEL: _read_ct}.get(card.name, _read_kept)
-    return refusal_by_header(card, scan) or read(card, scan) or refusal_by_pixels(card)
+    return refusal_by_header(card, scan) or read(card, scan, heat) or refusal_by_pixels(card)
 
 
 def explain_with(card: ModelCard, scan: Scan, reading: Reading, method: Method) -> Heat:
@@ -102,7 +116,7 @@ def explain_with(card: ModelCard, scan: Scan, reading: Reading, method: Method) 
         from models.shipped_maps import explain_film
 
         maps = explain_film(_xray(), prepare_film(scan.pixels_zyx[0]), method)
-        return Heat.scaled(method, card.labels, maps)
+        return Heat(method, card.labels, as_heat(maps))
     heat = _kept(card).explain(scan, reading, method)
     assert heat
     return heat

@@ -1,14 +1,12 @@
 """One model's reading of one scan, and its heat maps. Loads no torch."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.decision.verdict import percent as share_as_percent
 from core.errors import ChestrankError
-from models.classifier import Matrix
 from models.explain.methods import Method
 from models.opinion import LEAST_PROBABILITY_FOR_A_CALL
 
@@ -22,13 +20,6 @@ class Heat:
     method: Method
     labels: tuple[str, ...]
     maps_czyx: NDArray[np.uint8]
-
-    @classmethod
-    def scaled(cls, method: Method, labels: tuple[str, ...], maps: Matrix) -> Self:
-        """From y-x or z-y-x maps. One with no evidence stays empty, and is not made to look hot."""
-        maps = maps.reshape(len(maps), -1, *maps.shape[-2:])
-        peaks = maps.max((1, 2, 3), keepdims=True)
-        return cls(method, labels, np.rint(maps / np.where(peaks, peaks, 1) * 255).astype(np.uint8))
 
     def of(self, label: str) -> NDArray[np.uint8]:
         if label not in self.labels:

@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from models.backbone import Trunk, pretrained_features
-from models.classifier import Matrix
+from models.classifier import Matrix, Stage
 from models.film import Films
 from models.images import HeldImages, Images
 from models.network import best_device, in_batches, placed, unit_range
@@ -51,12 +51,16 @@ class TransferClassifier(NeuralClassifier):
     family = "transfer"
 
     def __init__(self, backbone: str, classes: int, trunk: Trunk | None = None) -> None:
-        trunk = Trunk(backbone) if trunk is None else trunk
+        self.trunk = trunk = Trunk(backbone) if trunk is None else trunk
         self.dense = nn.Sequential(
             nn.Linear(trunk.width, 256), nn.ReLU(), nn.Dropout(0.5), nn.Linear(256, classes)
         )
         network = Network(trunk, nn.Sequential(AveragePool(), self.dense))
         super().__init__(network, trunk.mean, backbone=backbone, classes=classes)
+
+    @cached_property
+    def stages(self) -> tuple[Stage, Stage]:
+        return self.trunk.finished, self.network.head
 
 
 class _Frozen(TransferClassifier):
@@ -76,7 +80,7 @@ class _Frozen(TransferClassifier):
 
         def step(films: Tensor) -> Tensor:
             shown = torch.cat([*map(changed, films)]) if view else films
-            return AveragePool().forward(self.network.trunk(shown))
+            return AveragePool().forward(self.trunk.finished(shown))
 
         def describe(films: Films) -> Matrix:
             return in_batches(step, films, best_device()).cpu().numpy()

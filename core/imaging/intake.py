@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from core.errors import ChestrankError
 from core.imaging.found import Found, Intake, Skipped, setting_aside
@@ -16,6 +16,12 @@ from core.imaging.pictures import read_picture
 from core.imaging.scan import Scan
 from core.imaging.sources import Source, kind_of, list_sources
 from core.upload import Upload
+
+
+class Loader(NamedTuple):
+    name: str
+    load: Callable[[], Found | None]
+    is_flat: bool  # known to be a single image
 
 
 def each_scan(
@@ -31,7 +37,7 @@ def each_scan(
     """
     pixels = 0
     with ExitStack() as archives:
-        for name, load in _loaders(list_sources(inputs, archives, skipped), key, skipped):
+        for name, load, _ in list_loaders(list_sources(inputs, archives, skipped), key, skipped):
             found = None
             with setting_aside(name, skipped):
                 if pixels >= most_pixels:
@@ -60,28 +66,28 @@ def read_scan(path: Path, key: bytes | None = None) -> Scan:
     return first.scan
 
 
-def _loaders(
-    sources: list[Source], key: bytes | None, skipped: list[Skipped]
-) -> list[tuple[str, Callable[[], Found | None]]]:
-    """A name and a loader for each scan, in the order of the files."""
-    loaders: list[tuple[Source, Callable[[], Found | None]]] = []
+def list_loaders(sources: list[Source], key: bytes | None, skipped: list[Skipped]) -> list[Loader]:
+    """One for each scan, in the order of the files."""
+    loaders: list[tuple[Source, Callable[[], Found | None], bool]] = []
     frames = []
     for source in sources:
         with setting_aside(source.name, skipped), source.open() as stream:
-            if kind_of(stream) == "dicom":
+            if (kind := kind_of(stream)) == "dicom":
                 from core.imaging.dicom.frames import read_frames
 
                 frames += read_frames(source, stream)
             else:
-                loaders.append((source, partial(_read_file, source)))
+                loaders.append((source, partial(_read_file, source), kind == "picture"))
     if frames:
         from core.imaging.dicom.load import load_stack
         from core.imaging.dicom.stacks import sort_into_stacks
 
         for stack in sort_into_stacks(frames, skipped):
-            loaders.append((stack[0].header.source, partial(load_stack, stack, key, skipped)))
+            load = partial(load_stack, stack, key, skipped)
+            loaders.append((stack[0].header.source, load, len(stack) == 1))
     place = {source: index for index, source in enumerate(sources)}
-    return [(source.name, load) for source, load in sorted(loaders, key=lambda x: place[x[0]])]
+    loaders.sort(key=lambda each: place[each[0]])
+    return [Loader(source.name, load, is_flat) for source, load, is_flat in loaders]
 
 
 def _read_file(source: Source) -> Found:

@@ -61,6 +61,8 @@ def automatic_window(pixels_zyx: NDArray[Any]) -> Window:
 
 def apply_window(pixels: NDArray[Any], window: Window) -> NDArray[np.uint8]:
     """Grey levels for pixels of any shape: LINEAR_EXACT of DICOM PS3.3 C.11.2.1.3.2."""
+    if window == EIGHT_BIT and pixels.dtype == np.uint8:
+        return pixels.copy()
     levels = pixels.astype(np.float32)
     levels -= window.centre - window.width / 2
     levels *= 255 / window.width

@@ -16,7 +16,7 @@ from models.ct.network import CHANNELS, SliceNetwork, pooled
 from models.ct.slices import covers_chest, sampled_levels
 from models.ct.verdict import LABELS, Scale, study_logit
 from models.network import in_batches, placed, unit_range
-from models.opinion import Opinion
+from models.opinion import Opinion, as_heat
 
 FOLDS = 4
 _LAYOUT_CELLS = 3
@@ -115,8 +115,7 @@ def _heat(crops: dict[int, Crop], evidence_nyx: Tensor, slabs: int) -> Grey:
     for (slab, crop), evidence in zip(crops.items(), evidence_nyx.numpy(), strict=True):
         laid = crop.paste_back(evidence)
         heat[:, slab] = np.maximum((laid, -laid), 0)
-    heat *= 255 / heat.max((1, 2, 3), keepdims=True).clip(1e-12)
-    return np.rint(heat, out=heat).astype(np.uint8)
+    return as_heat(heat)
 
 
 def load(folder: Path, device: torch.device | None = None) -> CtModel:

@@ -4,10 +4,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from models.classifier import Classifier, Matrix
+from models.classifier import Classifier, Matrix, Probabilities
 from models.explain.methods import Method
-from models.explain.perturbation import Probabilities, lime, occlusion, shap
 from models.gradcam import grad_cam, grad_cam_plus_plus
+
+CAMS = {Method.GRAD_CAM: grad_cam, Method.GRAD_CAM_PLUS_PLUS: grad_cam_plus_plus}
 
 
 def explain(
@@ -22,9 +23,11 @@ def explain(
     `image` is what the classifier sees. None for a gradient method on a classifier without
     gradients, and for LIME and SHAP on a volume, which has too many parts to sample.
     """
-    if method.needs_gradients:
-        cam = grad_cam if method is Method.GRAD_CAM else grad_cam_plus_plus
-        return classifier.class_maps(image, cam)
+    if method in CAMS:
+        evidence = classifier.evidence(image, CAMS[method])
+        return evidence.maps if evidence else None
+    from models.explain.perturbation import lime, occlusion, shap
+
     if method is Method.OCCLUSION:
         return occlusion(classifier, probabilities, image).clip(0)
     if image.ndim > 2:

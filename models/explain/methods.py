@@ -10,10 +10,6 @@ class Method(StrEnum):
     SHAP = "shap"
     OCCLUSION = "occlusion"
 
-    @property
-    def needs_gradients(self) -> bool:
-        return self in (Method.GRAD_CAM, Method.GRAD_CAM_PLUS_PLUS)
-
 
 TITLES = {
     Method.GRAD_CAM: "Grad-CAM",

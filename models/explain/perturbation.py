@@ -15,10 +15,8 @@ from numpy.typing import NDArray
 from skimage.segmentation import slic
 from torch import Tensor
 
-from models.classifier import Classifier, Matrix
+from models.classifier import Classifier, Matrix, Probabilities
 from models.images import HeldImages
-
-Probabilities = Callable[[Matrix], Matrix]
 
 # By number of axes: cells along each, and the sliding window's side in cells.
 _OCCLUSION_GRIDS = {2: ((14, 14), 3), 3: ((4, 8, 8), 2)}

@@ -1,15 +1,13 @@
 """The training recipe of Fouad et al. 2025, for either kind of network."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy import ndimage
-from torch import nn
+from torch import Tensor, nn
 
-from models.classifier import Cam, Matrix
+from models.accelerate import for_volumes
+from models.classifier import Stage
 from models.hub import backbone_file
 from models.inflation import read_tensors
 from models.neural import NeuralClassifier
@@ -42,17 +40,25 @@ class VolumeClassifier(NeuralClassifier):
         network = resnet(depth, classes) if depth else baseline_cnn(classes)
         super().__init__(network, blank=0, depth=depth, classes=classes)
 
-    def class_maps(self, image: NDArray[Any], cam: Cam) -> Matrix:
-        """A ResNet's come from layer3, since each cell of layer4 sees most of the volume."""
+    @cached_property
+    def stages(self) -> tuple[Stage, Stage]:
+        """A ResNet's maps come from layer3, since each cell of layer4 sees most of the volume."""
         if not self.facts["depth"]:
-            return super().class_maps(image, cam)
+            return super().stages
         *early, layer4 = self.network.trunk.children()
-        trunk, head = VolumeTrunk(*early), nn.Sequential(layer4, self.network.head)
-        maps = super().class_maps(image, lambda _trunk, _head, volume: cam(trunk, head, volume))
-        # A padded stride centres a cell on its first slice. In-plane, ImageNet's filters make up
-        # for that, but inflated ones cannot along z.
-        shift = (0, (1 - _SLICES_A_CELL) / 2, 0, 0)
-        return np.asarray(ndimage.shift(maps, shift, order=1, mode="nearest"))
+        return for_volumes(VolumeTrunk(*early)), nn.Sequential(layer4, self.network.head)
+
+    def enlarged(self, maps: Tensor, shape: tuple[int, ...]) -> Tensor:
+        """A padded stride centres a cell on its first slice, and not between its middle two.
+
+        In-plane, ImageNet's filters make up for that, but inflated ones cannot along z.
+        """
+        if self.facts["depth"]:
+            deep = super().enlarged(maps, (shape[0], *maps.shape[2:]))
+            middle = torch.arange(shape[0], device=maps.device) + _SLICES_A_CELL // 2
+            below, above = (deep[:, z.clamp_max(shape[0] - 1)] for z in (middle - 1, middle))
+            maps = (below + above) / 2
+        return super().enlarged(maps, shape)
 
 
 def started(depth: int | None, classes: int, weights: Path | None) -> VolumeClassifier:

@@ -10,12 +10,15 @@ _MARGIN_PIXELS = 9
 def chest_field(lung_logits: Tensor) -> Tensor:
     """1 on the lungs, what lies between them and a margin for the pleura; fading to 0 outside."""
     lungs = (lung_logits > 0).float()
-    between = lungs.cummax(-1).values * lungs.flip(-1).cummax(-1).values.flip(-1)
+    so_far = lungs.cumsum(-1)
+    between = ((so_far > 0) & (so_far - lungs < so_far[..., -1:])).float()
     # Row by row, then column by column: the same square dilation at a fraction of the cost.
     width = 2 * _MARGIN_PIXELS + 1
     grown = functional.max_pool2d(between, (1, width), 1, (0, _MARGIN_PIXELS))
     grown = functional.max_pool2d(grown, (width, 1), 1, (_MARGIN_PIXELS, 0))
-    return functional.avg_pool2d(grown, 5, 1, 2, count_include_pad=False)
+    # A mean over those of 5 × 5 pixels that lie on the film. ONNX Runtime pools it more slowly.
+    box, film = grown.new_ones(1, 1, 5, 5), grown.new_ones(1, *grown.shape[1:])
+    return functional.conv2d(grown, box, padding=2) / functional.conv2d(film, box, padding=2)
 
 
 def bounding_view(fields: Tensor) -> Tensor:

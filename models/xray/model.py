@@ -1,6 +1,5 @@
 """The shipped X-ray model: find the chest, cut it out, classify it and explain."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,8 +10,8 @@ from torch.nn import functional
 from models.card import WEIGHTS_FILE
 from models.film import Films
 from models.gradcam import grad_cam
-from models.network import as_opinion, placed, unit_range
-from models.opinion import Opinion
+from models.network import placed, unit_range
+from models.opinion import Opinion, as_heat
 from models.xray.field import bounding_view, chest_field, cut_out, paste_back
 from models.xray.finder import ChestFinder
 from models.xray.trunk import FEATURES, TRUNK_SIDE, Trunk
@@ -69,7 +68,7 @@ class XrayModel(nn.Module):
         """The classes' logits, then 1 for a chest film and 0 for anything else."""
         features, has_chest = self.features(unit_range(films_nyx))
         logits = self.answer(features)
-        return torch.column_stack([logits[:, :-1], has_chest & (logits[:, -1] > 0)])
+        return torch.cat([logits[:, :-1], (has_chest[:, None] & (logits[:, -1:] > 0)).float()], 1)
 
     @torch.no_grad()
     def read(self, film_yx: Films) -> Opinion:
@@ -77,8 +76,11 @@ class XrayModel(nn.Module):
         field, has_chest = self.find_chest(image)
         view = bounding_view(field)
         logits, maps = grad_cam(self.trunk, self.answer, cut_out(image, field, view)[0])
-        opinion = as_opinion(LABELS, logits[:-1], paste_back(maps[:-1], field, view))
-        return replace(opinion, is_chest=bool(has_chest & (logits[-1] > 0)))
+        return Opinion(
+            scores=dict(zip(LABELS, logits[:-1].softmax(0).tolist(), strict=True)),
+            heat_czyx=as_heat(paste_back(maps[:-1], field, view).cpu().numpy()),
+            is_chest=bool(has_chest & (logits[-1] > 0)),
+        )
 
 
 def load(folder: Path, device: torch.device | None = None) -> XrayModel:

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from models.calibration import fit_temperature
+from models.export import export
 from models.film import Films
 from models.network import in_batches, placed, unit_range
 from models.shipping import optimise, save_half
@@ -18,6 +19,7 @@ from models.xray.augment import another_scanner, blur, random_views
 from models.xray.chests import find_chests
 from models.xray.classifier import train_classifier
 from models.xray.field import warp
+from models.xray.graph import GRAPH_FILE
 from models.xray.measure import write_figures
 from models.xray.model import LABELS, XrayModel, load
 from models.xray.outliers import halves, outliers
@@ -117,6 +119,10 @@ def calibrate(model: XrayModel, pool: Pool) -> None:
         model.lean[column] = -chances.logit().quantile(1 - share)
 
 
+def write_graph(folder: Path) -> None:
+    (folder / GRAPH_FILE).write_bytes(export(load(folder, torch.device("cpu"))))
+
+
 def train(pool: Pool, folder: Path) -> None:
     torch.manual_seed(SEED)
     model = placed(XrayModel(pretrained=True))
@@ -128,6 +134,7 @@ def train(pool: Pool, folder: Path) -> None:
     calibrate(model, pool)
     train_second_look(model, pool)
     save_half(model, folder)
+    write_graph(folder)
     write_figures(load(folder), pool, trials, folder)
 
 

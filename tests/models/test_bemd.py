@@ -67,7 +67,7 @@ def test_it_learns_a_planted_patch_and_reads_alike_once_stored(model, tmp_path):
 
 @pytest.mark.parametrize("corner_yx", [(2, 30), (30, 4)])
 def test_grad_cam_lies_over_the_film_and_finds_the_patch(model, corner_yx):
-    maps = model.classifier.class_maps(film(200, corner_yx), grad_cam)
+    maps = model.classifier.evidence(film(200, corner_yx), grad_cam).maps
     assert maps.shape == (2, *FORM.shape)
     inside_yx = np.subtract(center_of_mass(maps[1] > 0.8 * maps[1].max()), corner_yx)
     assert ((inside_yx >= 0) & (inside_yx < 16)).all()

@@ -10,7 +10,7 @@ from scipy.special import expit
 from torch import nn
 
 from core.evaluation.task import Task, TaskKind
-from models.classifier import Classifier
+from models.classifier import Classifier, Evidence
 from models.explain import impact
 from models.explain.impact import critical_region, measure, moved_at_random
 from models.explain.maps import explain
@@ -130,8 +130,8 @@ class Striped(Linear):
         stripes = np.arange(len(bias))[:, None, None] == np.arange(10)[:, None] // 2
         super().__init__(np.broadcast_to(stripes / 20, (len(bias), 10, 10)), bias)
 
-    def class_maps(self, image, cam):
-        return self.weights
+    def evidence(self, image, cam):
+        return Evidence(self.logits(HeldImages(image[None]))[0], self.weights)
 
 
 def measured(rule, bias, stripe_values, monkeypatch):

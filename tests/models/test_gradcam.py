@@ -9,7 +9,8 @@ from core.imaging.intake import read_scans
 from core.imaging.scan import Scan
 from models.film import prepare_film
 from models.gradcam import grad_cam, grad_cam_plus_plus
-from models.network import as_opinion, unit_range
+from models.network import unit_range
+from models.opinion import as_heat
 from models.xray.field import bounding_view, cut_out, paste_back
 from models.xray.model import load
 from services.overlay import heat_on_scan
@@ -89,9 +90,8 @@ def test_a_planted_marker_is_found_through_squeeze_crop_and_back(row, column):
     field[..., 30:190, 60:210] = 1
     view = bounding_view(field)
     logits, maps = grad_cam(trunk, head, cut_out(image, field, view)[0])
-    opinion = as_opinion(("clear", "marker"), logits, paste_back(maps, field, view))
-    heat = heat_on_scan(Scan(pixels), opinion.heat_czyx[1])[0]
-    assert opinion.scores["marker"] > opinion.scores["clear"]
+    heat = heat_on_scan(Scan(pixels), as_heat(paste_back(maps, field, view).numpy())[1])[0]
+    assert logits[1] > logits[0]
     assert np.unravel_index(heat.argmax(), heat.shape) == pytest.approx((row, column), abs=20)
     assert not heat[:70].any()
 
@@ -99,6 +99,6 @@ def test_a_planted_marker_is_found_through_squeeze_crop_and_back(row, column):
 def test_a_map_without_positive_evidence_stays_empty():
     head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1, 2, bias=False))
     head[2].weight.data = torch.tensor([[1.0], [-1.0]])
-    logits, maps = grad_cam(nn.Identity(), head, torch.rand(1, 8, 8))
-    heat = as_opinion(("for", "against"), logits, maps).heat_czyx
+    _, maps = grad_cam(nn.Identity(), head, torch.rand(1, 8, 8))
+    heat = as_heat(maps.numpy())
     assert (heat[0].max(), heat[1].max()) == (255, 0)

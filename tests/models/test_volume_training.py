@@ -60,7 +60,7 @@ def test_it_learns_planted_lesions_and_reads_alike_once_stored(model, tmp_path):
 @pytest.mark.parametrize("corner_zyx", [(2, 56, 24), (18, 4, 72), (2, 32, 3)])
 def test_grad_cam_finds_the_lesion_in_all_three_planes_of_the_series(model, corner_zyx):
     scan = series(200, np.array(corner_zyx))
-    _, heat = model.classifier.class_maps(FORM.prepare(scan), grad_cam)
+    _, heat = model.classifier.evidence(FORM.prepare(scan), grad_cam).maps
     heat = heat_on_scan(scan, (heat / heat.max() * 255).astype(np.uint8))
     assert heat.shape == scan.pixels_zyx.shape
     inside_zyx = np.subtract(center_of_mass(heat > 0.8), corner_zyx)
@@ -76,7 +76,7 @@ def test_a_resnets_grad_cam_finds_a_lesion_to_within_a_slice_and_ten_pixels(cent
             torch.nn.init.constant_(layer.weight, 1 / layer.weight[0].numel())
     volume = np.zeros((48, 96, 112), np.float16)
     volume[tuple(slice(at - 3, at + 4) for at in centre_zyx)] = 1
-    _, heat = classifier.class_maps(volume, grad_cam)
+    _, heat = classifier.evidence(volume, grad_cam).maps
     error_zyx = np.subtract(center_of_mass(heat > 0.8 * heat.max()), centre_zyx)
     assert (abs(error_zyx) <= (1, 10, 10)).all()
 

@@ -1,0 +1,85 @@
+"""Faster forms of a network that has finished learning. They give no gradients."""
+
+import copy
+from contextlib import suppress
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from models.classifier import Stage
+from models.film import FILM_SIDE
+from models.network import placed
+from models.sessions import FilmGraph
+
+_AGREEMENT = 1e-4  # of the largest value
+_exported: dict[str, bytes] = {}  # these hold no weights, so all folds share them
+
+
+def _in_onnx_runtime(network: nn.Module, architecture: str) -> Stage:
+    from models.export import export, weights_of
+
+    if architecture not in _exported:
+        _exported[architecture] = export(network)
+    weights = {name: each.numpy() for name, each in weights_of(network).items()}
+    graph = FilmGraph(_exported[architecture], weights)
+    return lambda films_nyx: torch.from_numpy(graph(films_nyx.numpy(), torch.get_num_threads()))
+
+
+def _as_cuda_graph(network: nn.Module, given: Tensor) -> Stage:
+    """One film keeps a GPU waiting on each layer's launch, so those are recorded and replayed."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        answer: Tensor = network(given)
+
+    def run(films_nyx: Tensor) -> Tensor:
+        if films_nyx.shape != given.shape:
+            answers: Tensor = network(films_nyx)
+            return answers
+        given.copy_(films_nyx)
+        graph.replay()
+        return answer.clone()
+
+    return run
+
+
+@torch.no_grad()
+def for_films(network: nn.Module, architecture: str) -> Stage:
+    """Users may name any timm network. One that cannot be recorded faithfully runs as it is."""
+    noise = torch.rand(1, FILM_SIDE, FILM_SIDE, generator=torch.Generator().manual_seed(0))
+    film = (255 * noise).to(next(network.parameters()).device)
+    expected = network(film)  # which is also the warm-up that a CUDA graph needs
+    with suppress(Exception):  # the exporter's and the runtime's errors share no narrower base
+        if film.is_cuda:
+            fast = _as_cuda_graph(network, torch.zeros_like(film))
+        else:
+            fast = _in_onnx_runtime(network, architecture)
+        if (fast(film) - expected).abs().max() <= _AGREEMENT * expected.abs().max():
+            return fast
+    return network.forward
+
+
+class _FoldedConv(nn.Module):
+    def __init__(self, conv: nn.Conv3d, norm: nn.BatchNorm3d) -> None:
+        super().__init__()
+        self.conv = fuse_conv_bn_eval(conv, norm)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        conv = self.conv
+        if maps.is_cuda or not torch.backends.mkldnn.is_available():
+            return conv.forward(maps)
+        # Left to choose, torch takes a slower kernel for the deep layers of a single volume.
+        geometry = tuple(map(int, conv.padding)), conv.stride, conv.dilation, conv.groups
+        return torch.mkldnn_convolution(maps, conv.weight, conv.bias, *geometry)
+
+
+def for_volumes(resnet: nn.Module) -> Stage:
+    """A copy with each batch norm folded into the convolution that is listed before it."""
+    folded = copy.deepcopy(resnet).eval()
+    for parent in [*folded.modules()]:
+        for (name, conv), (next_name, norm) in pairwise([*parent.named_children()]):
+            if isinstance(conv, nn.Conv3d) and isinstance(norm, nn.BatchNorm3d):
+                parent.add_module(name, _FoldedConv(conv, norm))
+                parent.add_module(next_name, nn.Identity())
+    return placed(folded, next(resnet.parameters()).device)
