@@ -47,7 +47,7 @@ def measure(film: Path, cohort: Path) -> dict[str, float]:
     selection = Selection((cohort,), TaskKind.MULTI_CLASS)
     records.add_run(_RUN, Plan(_RUN, selection, ("mobilenetv3+finetune",)))
     (run := threading.Thread(target=_conduct)).start()
-    while records.find_run(_RUN).progress.stage != "Training":
+    while "Training" not in records.find_run(_RUN).status:
         assert run.is_alive(), "The run stopped early."
         time.sleep(0.2)
     busy = median_ms()

@@ -9,7 +9,7 @@ from cli import results
 from cli.audit import Cohorts, Kept, Outside, Renames, parse_renames
 from cli.delivery import Export, Keep, delivery
 from cli.following import follow
-from cli.options import AsJson, Home
+from cli.options import AsJson, Home, Scheduler
 from core.errors import ChestrankError
 from models.explain.methods import Method
 
@@ -50,6 +50,7 @@ def benchmark(
     name: Annotated[str | None, typer.Option(help="Its name on the leaderboard.")] = None,
     keep: Keep = None,
     export: Export = None,
+    scheduler: Scheduler = None,
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
@@ -60,6 +61,7 @@ def benchmark(
     from services.runs import records
     from services.runs.conduct import claimed
     from services.runs.plan import EXPLAINED_CASES, Plan, technique_names
+    from services.trail import Action, Nobody, note_alone
 
     if preset and label:
         raise ChestrankError("--preset names the labels. Give it or --label, not both.")
@@ -78,6 +80,7 @@ def benchmark(
     deliver = delivery(plan, weights, v, beta, keep, export, as_json)
     with claimed(run_id := new_id()):
         records.add_run(run_id, plan)
+        note_alone(Nobody.COMMAND_LINE, Action.STARTED, f"run {run_id}")
         try:
             leaderboards = follow(run_id)
         finally:

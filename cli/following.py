@@ -16,8 +16,9 @@ def follow(run_id: str) -> list[Run]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
+    from services.executors.executor import ClusterError
     from services.runs.conduct import CancelledError, Conductor
-    from services.runs.records import ACTIVE, RunRecord, State, move_run
+    from services.runs.records import ACTIVE, RunRecord, State, find_run, move_run
 
     columns = BarColumn(20), TextColumn("{task.description}", markup=False)
     # On stderr, so that stdout stays the result.
@@ -29,6 +30,10 @@ def follow(run_id: str) -> list[Run]:
 
         try:
             return Conductor(run_id, watch).conduct()
+        except ClusterError as error:
+            if find_run(run_id).jobs:
+                raise ClusterError(f"{error} To go on: chestrank resume {run_id}") from None
+            raise
         except (KeyboardInterrupt, CancelledError):
             move_run(run_id, ACTIVE, State.CANCELLED)
             raise ChestrankError(

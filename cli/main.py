@@ -6,7 +6,9 @@ import typer
 
 from cli.add_technique import add_technique, remove_technique
 from cli.audit import audit
+from cli.backup import backup, restore
 from cli.benchmark import benchmark
+from cli.cluster import scheduler, worker
 from cli.convert import convert
 from cli.fetch import fetch
 from cli.inspect import inspect
@@ -22,11 +24,14 @@ from cli.score import score
 from cli.serve import serve
 from cli.techniques import techniques
 from cli.weights import weights
+from core.disk import full_disk_explained
 from core.errors import ChestrankError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
     *(serve, fetch, recover_admin),
+    *(scheduler, worker),
+    *(backup, restore),
     *(inspect, resample, read, convert),
     *(techniques, add_technique, remove_technique),
     *(audit, benchmark, runs, resume, score, weights, rank, recompute),
@@ -41,7 +46,8 @@ def chestrank(home: Home = None) -> None:
 
 def run() -> None:
     try:
-        app(prog_name="chestrank")
+        with full_disk_explained():
+            app(prog_name="chestrank")
     except (ChestrankError, OSError) as error:
         print_text(f"Error: {error}", stderr=True)
         sys.exit(1)

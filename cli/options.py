@@ -15,6 +15,22 @@ def _use_home(folder: Path | None) -> None:
         os.environ[HOME_VARIABLE] = str(folder)
 
 
+def use_scheduler(address: str | None) -> None:
+    if address is not None:
+        from services.executors.addresses import SCHEDULER_VARIABLE, scheduler_address
+
+        os.environ[SCHEDULER_VARIABLE] = address
+        scheduler_address()
+
+
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler",
+        callback=use_scheduler,
+        help="A Dask cluster for the jobs, as tcp://HOST:8786. Default: CHESTRANK_SCHEDULER.",
+    ),
+]
 Home = Annotated[
     Path | None,
     typer.Option(

@@ -7,7 +7,7 @@ import typer
 from cli import results
 from cli.delivery import Export, Keep, delivery
 from cli.following import follow
-from cli.options import AsJson, Home
+from cli.options import AsJson, Home, Scheduler
 from cli.output import print_json, print_table
 from core.errors import ChestrankError
 
@@ -34,17 +34,20 @@ def resume(
     v: results.Strategy = 0.5,
     keep: Keep = None,
     export: Export = None,
+    scheduler: Scheduler = None,
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run that was cut short, and try its failed techniques again."""
     from services.runs.conduct import claimed
     from services.runs.records import find_run, reopen_run
+    from services.trail import Action, Nobody, note_alone
 
     deliver = delivery(find_run(run).plan, weights, v, beta, keep, export, as_json)
     with claimed(run):
         if find_run(run).is_complete:
             raise ChestrankError("That run is finished. Its ranking is on the leaderboard.")
         reopen_run(run)
+        note_alone(Nobody.COMMAND_LINE, Action.STARTED, f"run {run} again")
         leaderboards = follow(run)
     deliver(find_run(run), leaderboards)

@@ -1,6 +1,7 @@
 """The TECHNIQUES of each file in models/techniques, then the admin's own. Loads no torch."""
 
 import pkgutil
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 
@@ -52,12 +53,9 @@ def technique_named(name: str) -> Technique:
     return _plain(plain).with_options(options)
 
 
-def runnable_here(name: str) -> str:
+def runnable(name: str, has_gpu: Callable[[], bool]) -> str:
     """The technique itself or, if it needs a GPU and there is none, its stand-in."""
     technique = technique_named(name)
-    if technique.without_gpu:
-        from models.network import best_device
-
-        if best_device().type == "cpu":
-            return technique_named(technique.without_gpu).with_options(technique.options).name
+    if technique.without_gpu and not has_gpu():
+        return technique_named(technique.without_gpu).with_options(technique.options).name
     return name

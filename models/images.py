@@ -4,21 +4,26 @@ The cache has a folder for each image, and in it a file for each form and each k
 cohorts, folds, heads and ensembles share them, and work that was cut short is not lost.
 """
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from models.progress import tracked
+from core.disk import whole_file
+from models.cores import take_share
+from models.progress import Step, report
 
 Rows = NDArray[np.intp] | slice
 Derivation = Callable[[NDArray[Any]], NDArray[Any]]
-_CHUNK = 64
+_CHUNK = 32
+_WAIT_SECONDS = 0.05
 
 
 class Images(ABC):
@@ -71,14 +76,40 @@ class CachedImages(Images):
         return CachedImages([self.folders[row] for row in rows], self.name)
 
     def derive(self, name: str, derivation: Derivation, stage: str) -> Images:
+        """Jobs that want the same at once share the work: each skips what another has claimed."""
         derived = CachedImages(self.folders, f"{self.name}.{name}")
-        missing = derived.missing()
-        starts = range(0, len(missing), _CHUNK)
-        for start in tracked(stage, starts, len(starts)):
-            rows = missing[start : start + _CHUNK]
-            for row, array in zip(rows, derivation(self[rows]), strict=True):
-                derived.put(row, array)
+        missing = derived.missing().tolist()
+        total, done = len(missing), 0
+        while missing:
+            elsewhere = []
+            for start in range(0, len(missing), _CHUNK):
+                report(Step(stage, done, total))
+                with derived._claimed(chunk := missing[start : start + _CHUNK]) as rows:
+                    if rows:
+                        take_share()
+                        for row, array in zip(rows, derivation(self[np.array(rows)]), strict=True):
+                            derived.put(row, array)
+                lacking = [row for row in chunk if not derived.file(row).exists()]
+                elsewhere += lacking
+                done += len(chunk) - len(lacking)
+            if missing := elsewhere:
+                time.sleep(_WAIT_SECONDS)
         return derived
+
+    @contextmanager
+    def _claimed(self, rows: Sequence[int]) -> Iterator[list[int]]:
+        """Those that are still to be made. The system frees the claims of a job that dies."""
+        locks, own = {row: self.file(row).with_suffix(".lock") for row in rows}, []
+        with ExitStack() as held:
+            for row in rows:
+                with suppress(Timeout):
+                    held.enter_context(FileLock(locks[row], blocking=False))
+                    own.append(row)
+            yield [row for row in own if not self.file(row).exists()]
+        for row in own:
+            # Whoever locks it from now on finds the image made, so the lock need not be one file.
+            with suppress(OSError):
+                locks[row].unlink()
 
     def file(self, row: int) -> Path:
         return self.folders[row] / f"{self.name}.npy"
@@ -87,7 +118,5 @@ class CachedImages(Images):
         return np.flatnonzero([not self.file(row).exists() for row in range(len(self))])
 
     def put(self, row: int, array: NDArray[Any]) -> None:
-        partial = self.folders[row] / f"{uuid4().hex}.partial.npy"
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        np.save(partial, array)
-        partial.replace(self.file(row))
+        with whole_file(self.file(row)) as file:
+            np.save(file, array)

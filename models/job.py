@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -18,10 +19,10 @@ from models.explain.methods import Method
 from models.form import Input
 from models.images import CachedImages, HeldImages, Images
 from models.technique import Examples, Lesson
-from models.trained import Trained, train
+from models.trained import Trained, load_trained, train
 
 _TRAINING_CASES_SCORED = 256
-_CASES_TIMED = 4
+CASES_TIMED = 4
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Job:
     explain: tuple[Method, ...] = ()
     explained_cases: int = 0
     save_in: Path | None = None
+    leading: bool = True  # otherwise only its scores on the test cases are wanted
 
     def rows(self, *partitions: str) -> NDArray[np.intp]:
         return np.flatnonzero(np.isin(self.partitions, partitions))
@@ -88,10 +90,10 @@ def _lesson(job: Job, images: Images, truth: NDArray[np.bool_]) -> Lesson:
     )
 
 
-def _seconds_per_scan(model: Trained, images: Images) -> float:
+def seconds_per_scan(saved_in: Path, folders: Sequence[Path]) -> float:
     """From the prepared image to its scores, one at a time, with nothing cached."""
-    seconds = []
-    for image in images[:_CASES_TIMED]:
+    model, seconds = load_trained(saved_in), []
+    for image in CachedImages(folders, model.form.name)[:]:
         started = time.perf_counter()
         model.scores(HeldImages(image[None]))
         seconds.append(time.perf_counter() - started)
@@ -112,7 +114,8 @@ def run_job(job: Job) -> Outcome:
     model = train(technique, _lesson(job, images, truth), job.reads)
 
     learnt = np.random.default_rng(job.seed).permutation(job.rows("train"))[:_TRAINING_CASES_SCORED]
-    scored = np.concatenate([learnt, job.rows("validation", "test", "outside")])
+    beyond = [learnt, job.rows("validation", "outside")] if job.leading else []
+    scored = np.concatenate([job.rows("test"), *beyond])
     scores, calls = np.full(truth.shape, np.nan), np.zeros_like(truth)
     scores[scored] = model.scores(images.take(scored))
     calls[scored] = model.rule.calls(scores[scored])
@@ -120,17 +123,17 @@ def run_job(job: Job) -> Outcome:
         model.save(job.save_in)
 
     right, validation = (calls == truth).all(1), job.rows("validation")
+    figures = {
+        "model_size": model.classifier.size_bytes / 1e6,
+        "training_validation_gap": float(right[learnt].mean() - right[validation].mean()),
+    }
     return Outcome(
         calls=calls,
         scores=scores.round(5),
         settings=model.classifier.settings,
         # A model is known by what it computes.
         model_hash=hashlib.sha256(scores.round(4).tobytes()).hexdigest()[:16],
-        figures={
-            "time_per_scan": _seconds_per_scan(model, images),
-            "model_size": model.classifier.size_bytes / 1e6,
-            "training_validation_gap": float(right[learnt].mean() - right[validation].mean()),
-        },
+        figures=figures if job.leading else {},
         tables=dict(model.classifier.tables),
         explanations=_explanations(job, model, images) if job.explain else {},
     )

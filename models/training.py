@@ -4,6 +4,7 @@ import copy
 import hashlib
 import math
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer, lr_scheduler
 
+from core.disk import whole_file
 from core.errors import ChestrankError
-from models.network import in_batches, within_memory
+from models.network import in_batches, sent, within_memory
+from models.pace import half_precision, loaded_ahead, repeatable
 from models.progress import Epoch, Step, report
 from models.technique import Lesson
 
@@ -51,14 +55,6 @@ def draw_chances(targets: NDArray[np.bool_], *, exclusive: bool) -> Tensor:
     return torch.tensor(rarity if exclusive else np.sqrt(rarity))
 
 
-def _gains_from_bfloat16(network: nn.Module, device: torch.device) -> bool:
-    groups = [each.groups for each in network.modules() if isinstance(each, nn.Conv2d | nn.Conv3d)]
-    if device.type == "cuda":
-        return bool(groups) and torch.cuda.is_bf16_supported(including_emulation=False)
-    # A CPU runs depthwise convolutions faster in full precision.
-    return set(groups) == {1} and torch.cpu._is_avx512_bf16_supported()
-
-
 def checkpoint_file(lesson: Lesson, technique: str) -> Path:
     return lesson.workspace / f"{hashlib.sha256(technique.encode()).hexdigest()[:16]}.checkpoint"
 
@@ -70,7 +66,9 @@ class _Training:
         self.epochs = lesson.epochs or recipe.epochs
         self.batches = math.ceil(len(lesson.train.targets) / recipe.batch)
         self.fitting = (self.device.type == "cpu" and recipe.cpu_batch) or recipe.batch
-        self.mixed = _gains_from_bfloat16(network, self.device)
+        half = half_precision(network, self.device)
+        self.mixed = partial(torch.autocast, self.device.type, half, enabled=half is not None)
+        self.scaler = torch.GradScaler(self.device.type, enabled=half is torch.float16)
         self.optimiser = recipe.optimiser(network)
         self.peak_rates = [group["lr"] for group in self.optimiser.param_groups]
         self.plateau = lr_scheduler.ReduceLROnPlateau(
@@ -89,47 +87,55 @@ class _Training:
         return len(self.curve) >= self.epochs or stale >= self.recipe.patience_epochs
 
     def loss(self, logits: Tensor, targets: NDArray[np.bool_]) -> Tensor:
-        wanted = torch.tensor(targets, device=self.device).float()
+        wanted = sent(targets, self.device).float()
         if self.lesson.exclusive and not self.recipe.binary_loss:
             smoothing = self.recipe.smoothing
             return functional.cross_entropy(logits.float(), wanted, label_smoothing=smoothing)
         return functional.binary_cross_entropy_with_logits(logits.float(), wanted)
 
-    def gradients(self, rows: NDArray[np.intp], at_once: int) -> float:
-        """Summed over parts of the batch, where the whole does not fit the GPU."""
+    def gradients(self, images: NDArray[Any], targets: NDArray[np.bool_], at_once: int) -> Tensor:
+        """Summed over parts of the batch, where the whole does not fit the GPU.
+
+        The loss stays on the device, since to read it would be to wait for the GPU.
+        """
         self.optimiser.zero_grad()
-        train, total = self.lesson.train, 0.0
-        for part in np.array_split(rows, math.ceil(len(rows) / at_once)):
-            images = self.recipe.augment(torch.tensor(train.images[part], device=self.device))
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
-                logits = self.network(images)
-            loss = self.loss(logits, train.targets[part]) * (len(part) / len(rows))
-            loss.backward()
-            total += loss.item()
+        parts, total = math.ceil(len(images) / at_once), torch.zeros((), device=self.device)
+        for some, wanted in zip(
+            *(np.array_split(a, parts) for a in (images, targets)), strict=True
+        ):
+            shown = self.recipe.augment(sent(some, self.device))
+            with self.mixed():
+                logits = self.network(shown)
+            loss = self.loss(logits, wanted) * (len(some) / len(images))
+            self.scaler.scale(loss).backward()
+            total += loss.detach()
         return total
 
     def epoch(self) -> None:
         # Seeded afresh, so that a resumed training goes as an unbroken one would.
         torch.manual_seed(self.lesson.seed * 1_000_003 + len(self.curve))
-        chances = draw_chances(self.lesson.train.targets, exclusive=self.lesson.exclusive)
+        train, validation = self.lesson.train, self.lesson.validation
+        chances = draw_chances(train.targets, exclusive=self.lesson.exclusive)
         drawn = torch.multinomial(chances, self.batches * self.recipe.batch, replacement=True)
+        batches = np.split(drawn.numpy(), self.batches)
+        loaded = zip(batches, loaded_ahead(train.images, batches), strict=True)
         steps, losses = self.epochs * self.batches, []
         self.network.train()
-        for step, rows in enumerate(drawn.split(self.recipe.batch), len(self.curve) * self.batches):
+        for step, (rows, images) in enumerate(loaded, len(self.curve) * self.batches):
             report(Step("Training", step, steps, self.curve))
             if self.recipe.one_cycle:
                 share = min((step + 1) / (0.1 * steps), (1 + math.cos(math.pi * step / steps)) / 2)
                 for group, peak in zip(self.optimiser.param_groups, self.peak_rates, strict=True):
                     group["lr"] = peak * share
-            loss, self.fitting = within_memory(partial(self.gradients, rows.numpy()), self.fitting)
-            self.optimiser.step()
+            work = partial(self.gradients, images, train.targets[rows])
+            loss, self.fitting = within_memory(work, self.fitting)
+            self.scaler.step(self.optimiser)
+            self.scaler.update()
             losses.append(loss)
-        validation = self.lesson.validation
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+        with self.mixed():
             logits = in_batches(self.network.eval(), validation.images, self.device)
-        self.curve.append(
-            Epoch(float(np.mean(losses)), self.loss(logits, validation.targets).item())
-        )
+        learnt, held = torch.stack(losses).mean(), self.loss(logits, validation.targets)
+        self.curve.append(Epoch(learnt.item(), held.item()))
         if not np.isfinite(astuple(self.curve[-1])).all():
             raise ChestrankError(f"Training diverged in epoch {len(self.curve)}. Try another seed.")
         self.plateau.step(self.curve[-1].validation_loss)
@@ -140,20 +146,20 @@ class _Training:
         parts = (
             {} if self.finished else {key: part.state_dict() for key, part in self.parts.items()}
         )
-        file.parent.mkdir(parents=True, exist_ok=True)
         state = {"curve": [*map(astuple, self.curve)], "best": self.best, "parts": parts}
-        torch.save(state, partial_file := file.with_suffix(".partial"))
-        partial_file.replace(file)
+        with whole_file(file) as written:
+            torch.save(state, written)
 
     def resume(self, file: Path) -> None:
         state = torch.load(file, self.device, weights_only=True)
         self.curve, self.best = [Epoch(*losses) for losses in state["curve"]], state["best"]
         for key, saved in state["parts"].items():
-            self.parts[key].load_state_dict(saved)
+            if saved:  # a scaler that was not in use has nothing
+                self.parts[key].load_state_dict(saved)
 
     @property
     def parts(self) -> dict[str, Any]:
-        return {"network": self.network, "optimiser": self.optimiser, "plateau": self.plateau}
+        return {name: getattr(self, name) for name in ("network", "optimiser", "plateau", "scaler")}
 
 
 def train_network(
@@ -161,12 +167,15 @@ def train_network(
 ) -> str:
     """Trains where the network lies, leaves it at its best epoch, and says which that was."""
     training = _Training(network, lesson, recipe)
-    if checkpoint and checkpoint.exists():
-        training.resume(checkpoint)
-    while not training.finished:
-        training.epoch()
-        if checkpoint:
-            training.save(checkpoint)
+    # An ensemble and its member may be under way at once. The second takes the first's result.
+    turn = FileLock(checkpoint.with_suffix(".lock")) if checkpoint else nullcontext()
+    with turn, repeatable(network):
+        if checkpoint and checkpoint.exists():
+            training.resume(checkpoint)
+        while not training.finished:
+            training.epoch()
+            if checkpoint:
+                training.save(checkpoint)
     report(Step("Training", 1, 1, training.curve))
     network.eval().load_state_dict(training.best)
     network.zero_grad()

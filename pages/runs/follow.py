@@ -37,8 +37,9 @@ def _follow(run_id: str, state: State) -> None:
     st.progress(run.share_done, md("Waiting its turn" if state is State.WAITING else run.status))
     st.caption("You can leave this page. If the server is restarted, the run goes on from here.")
     _show_jobs(run)
-    if drawn := [job for job in run.jobs if job.curves]:
-        st.markdown(md(f"Learning curve of {drawn[-1].technique}"))
+    if drawn := [job for job in (*run.jobs, *reversed(run.under_way)) if job.curves]:
+        fold = f", fold {drawn[-1].fold + 1}" * (run.plan.selection.folds > 1)
+        st.markdown(md(f"Learning curve of {drawn[-1].technique}{fold}"))
         charts.learning_curve(drawn[-1].curves[-1], "now")
 
 

@@ -68,7 +68,7 @@ def _tables(found: Examined, technique: str, own: Sequence[Outcome], seed: int) 
     return tables | own[0].tables | {PAIRED_TITLE: rows}
 
 
-def gather(run: RunRecord, found: Examined) -> list[Run]:
+def gather(run: RunRecord, found: Examined, seconds_per_scan: Mapping[str, float]) -> list[Run]:
     """Stores the ranking on the cohort's own test cases, then any on the outside test."""
     outcomes: dict[str, list[Outcome]] = {}
     for job in run.jobs:
@@ -86,7 +86,7 @@ def gather(run: RunRecord, found: Examined) -> list[Run]:
         about=found.about + failed,
         predictions=predictions(np.equal(found.splits, "test")),
         settings={name: outcome.settings for name, outcome in first.items()},
-        figures={name: outcome.figures for name, outcome in first.items()},
+        figures={k: {"time_per_scan": seconds_per_scan[k]} | o.figures for k, o in first.items()},
         audit=found.audit,
         explanations={name: o.explanations for name, o in first.items() if o.explanations},
     )

@@ -1,5 +1,6 @@
 """What an admin asks of a run."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -38,6 +39,13 @@ class Plan:
     def techniques_for(self, reads: Input) -> tuple[str, ...]:
         quick = (each.name for each in all_techniques() if each.by_default and reads in each.inputs)
         return self.techniques or tuple(quick)
+
+    @property
+    def has_networks(self) -> bool:
+        """Not known for sure before the audit, as the quick techniques depend on the cohort."""
+        with suppress(ChestrankError):  # a technique that was since removed fails in its turn
+            return not self.techniques or any(technique_named(n).demand for n in self.techniques)
+        return False
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"selection": self.selection.to_dict()}

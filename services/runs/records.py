@@ -1,6 +1,5 @@
 """What the store knows of runs. Any process may read it, which is how progress is shown."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from sqlalchemy import delete, select, update
 from core.home import home
 from core.store.database import transaction
 from core.store.run_tables import JobRow, RunRow
+from core.store.scratch import pending
 from models.classifier import Table
 from models.progress import Epoch
 from services.roles import NotAllowedError
@@ -29,6 +29,7 @@ class State(StrEnum):
 
 
 ACTIVE = (State.WAITING, State.RUNNING)
+WHOLE_RUN = 0  # in place of a job's id, for the steps before and after the jobs
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,14 @@ class RunRecord:
     state: State
     message: str
     fingerprint: str
-    progress: Progress
+    progress: dict[int, Progress]  # of what is under way, by job
     tables: dict[str, dict[str, Table]]  # by technique, then by title
     created_at: datetime
     jobs: tuple[JobRecord, ...]
 
     @property
-    def next_job(self) -> JobRecord | None:
-        return next((job for job in self.jobs if job.state in ACTIVE), None)
+    def under_way(self) -> list[JobRecord]:
+        return [job for job in self.jobs if job.id in self.progress and job.state in ACTIVE]
 
     @property
     def models(self) -> dict[str, JobRecord]:
@@ -101,24 +102,34 @@ class RunRecord:
     @property
     def seconds_left(self) -> float | None:
         """A job is taken to last as long as its technique's last fold, or else the average job."""
-        left, current = self.progress.seconds_left, self.next_job
-        done = {job.technique: job.seconds for job in self.jobs if job.state is State.FINISHED}
-        if current is None or (left is None and not done):
+        pace = {job.technique: job.seconds for job in self.jobs if job.state is State.FINISHED}
+        current = {job.id: self.progress[job.id].seconds_left for job in self.under_way}
+        if not current or (not pace and set(current.values()) == {None}):
             return None
-        left = max(left or 0, done.get(current.technique, 0) - current.seconds)
-        done.setdefault(current.technique, current.seconds + left)
-        later = (job for job in self.jobs if job.state in ACTIVE and job is not current)
-        return left + sum(done.get(job.technique, fmean(done.values())) for job in later)
+        left = []
+        for job in self.under_way:
+            left.append(max(current[job.id] or 0, pace.get(job.technique, 0) - job.seconds))
+            pace.setdefault(job.technique, job.seconds + left[-1])
+        usual = fmean(pace.values())
+        later = (job for job in self.jobs if job.state in ACTIVE and job.id not in current)
+        work = sum(left) + sum(pace.get(job.technique, usual) for job in later)
+        return max(*left, work / len(left))
 
     @property
     def status(self) -> str:
         """What it is doing, in a line."""
-        job, folds = self.next_job, self.plan.selection.folds
-        where = job.technique + f", fold {job.fold + 1} of {folds}" * (folds > 1) if job else ""
-        stage = self.progress.stage and f"{self.progress.stage} {self.progress.share:.0%}"
-        left = self.seconds_left
-        time = "" if left is None else f"roughly {max(round(left / 60), 1)} min left"
-        return " · ".join(part for part in (where, stage, time) if part) or "Starting"
+        jobs, folds, left = self.under_way, self.plan.selection.folds, self.seconds_left
+        parts = []
+        if jobs:
+            where = jobs[0].technique + f", fold {jobs[0].fold + 1} of {folds}" * (folds > 1)
+            parts.append(where)
+        if (now := self.progress.get(jobs[0].id if jobs else WHOLE_RUN)) and now.stage:
+            parts.append(f"{now.stage} {now.share:.0%}" if now.share else now.stage)
+        if len(jobs) > 1:
+            parts.append(f"{len(jobs)} jobs at once")
+        if left is not None:
+            parts.append(f"roughly {max(round(left / 60), 1)} min left")
+        return " · ".join(parts) or ("Waiting for a worker" if self.jobs else "Starting")
 
 
 def run_folder(run_id: str) -> Path:
@@ -136,32 +147,33 @@ def _record(row: RunRow) -> RunRecord:
         )
         for job in row.jobs
     )
-    plan, progress = Plan.from_dict(row.plan), Progress(**row.progress)
+    plan = Plan.from_dict(row.plan)
+    progress = {int(job_id): Progress(**own) for job_id, own in row.progress.items()}
     state, facts = State(row.state), (row.message, row.fingerprint)
     return RunRecord(row.id, plan, state, *facts, progress, row.tables, row.created_at, jobs)
 
 
 @contextmanager
-def run_row(run_id: str) -> Iterator[RunRow]:
-    with transaction() as database:
+def run_row(run_id: str, *, write: bool = True) -> Iterator[RunRow]:
+    with transaction(write=write) as database:
         if (row := database.get(RunRow, run_id)) is None:
             raise NotAllowedError("There is no such run. It may have been removed.")
         yield row
 
 
 def find_run(run_id: str) -> RunRecord:
-    with run_row(run_id) as row:
+    with run_row(run_id, write=False) as row:
         return _record(row)
 
 
 def run_titles(*states: State) -> dict[str, str]:
     """By id, the newest first."""
-    query = select(RunRow.id, RunRow.plan["name"].as_string(), RunRow.created_at)
+    query = select(RunRow.id, RunRow.plan, RunRow.created_at)
     query = query.where(RunRow.state.in_(states or tuple(State))).order_by(RunRow.created_at.desc())
     with transaction() as database:
         return {
-            run_id: f"{name} · {created_at:%Y-%m-%d %H:%M:%S} UTC"
-            for run_id, name, created_at in database.execute(query)
+            run_id: f"{plan['name']} · {created_at:%Y-%m-%d %H:%M:%S} UTC"
+            for run_id, plan, created_at in database.execute(query)
         }
 
 
@@ -195,9 +207,8 @@ def reopen_run(run_id: str) -> None:
 
 
 def delete_run(run_id: str) -> None:
-    with transaction() as database:
+    with pending(run_folder(run_id)), transaction() as database:
         database.execute(delete(RunRow).filter_by(id=run_id))
-    shutil.rmtree(run_folder(run_id), ignore_errors=True)
 
 
 def forget_false_start(run_id: str) -> None:

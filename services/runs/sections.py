@@ -8,8 +8,8 @@ PAIRED_TITLE = "Validation against test"
 
 def _job_row(technique: str, jobs: list[JobRecord], run: RunRecord) -> list[Cell]:
     done, seconds = sum(job.state is State.FINISHED for job in jobs), sum(j.seconds for j in jobs)
-    under_way = run.state is State.RUNNING and run.next_job in jobs
-    share = (done + under_way * run.progress.share) / len(jobs)
+    under_way = [run.progress[j.id].share for j in run.under_way if j.technique == technique]
+    share = (done + sum(under_way)) / len(jobs)
     state = "Failed" if technique in run.failures else "Done" if done == len(jobs) else "Waiting"
     return [
         technique,

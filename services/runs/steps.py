@@ -1,27 +1,41 @@
-"""The steps of a run, as its worker process takes them. Each can be taken again after a crash."""
+"""The steps before and after a run's jobs, which one process of the conductor's machine takes.
+
+Each can be taken again after a crash.
+"""
 
 import hashlib
 import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 
 from core.errors import ChestrankError
-from core.store.files import writing
 from core.store.run_tables import JobRow
-from models.catalogue import runnable_here, technique_named
-from models.job import Job, run_job
+from models.catalogue import technique_named
+from models.job import CASES_TIMED
 from models.progress import listening
+from models.technique import Demand
 from services.benchmarks import Run
 from services.cohorts.cache import prepare
 from services.cohorts.examine import Examined, examine
 from services.runs.gather import gather
-from services.runs.recorder import Recorder
-from services.runs.records import JobRecord, Progress, State, find_run, run_folder, run_row
+from services.runs.orders import checkpoints_folder, write_cases
+from services.runs.recorder import Recorder, report_file, reports_folder
+from services.runs.records import State, fail_technique, find_run, run_folder, run_row
+
+
+@contextmanager
+def _reporting(run_id: str) -> Iterator[None]:
+    with listening(Recorder(report_file(run_id))):
+        yield
+    report_file(run_id).unlink(missing_ok=True)
 
 
 @lru_cache(maxsize=1)
 def _examined(run_id: str) -> tuple[Examined, str]:
     """The cohort as it is now, and a fingerprint of all that jobs depend on."""
-    with listening(Recorder(run_id)):
+    with _reporting(run_id):
         found = examine(find_run(run_id).plan.selection)
     return found, hashlib.sha256(repr((found.cohort_hash, found.splits)).encode()).hexdigest()
 
@@ -33,66 +47,52 @@ def _unchanged(run_id: str) -> Examined:
     return found
 
 
-def plan_jobs(run_id: str) -> None:
+def audit_cohort(run_id: str) -> tuple[str, ...]:
+    """Returns the techniques that are asked for on such a cohort."""
+    return find_run(run_id).plan.techniques_for(_examined(run_id)[0].reads)
+
+
+def plan_jobs(run_id: str, techniques: Sequence[str]) -> None:
     """Work that was done stands, unless the cohort has changed since."""
-    (found, fingerprint), run = _examined(run_id), find_run(run_id)
-    if fingerprint == run.fingerprint:
-        return
-    shutil.rmtree(run_folder(run_id), ignore_errors=True)
-    techniques = dict.fromkeys(map(runnable_here, run.plan.techniques_for(found.reads)))
-    with run_row(run_id) as row:
-        row.fingerprint = fingerprint
-        row.jobs = [
-            JobRow(technique=technique, fold=fold, state=State.WAITING)
-            for technique in techniques
-            for fold in range(len(found.splits))
-        ]
+    found, fingerprint = _examined(run_id)
+    if fingerprint != find_run(run_id).fingerprint:
+        shutil.rmtree(run_folder(run_id), ignore_errors=True)
+        with run_row(run_id) as row:
+            row.fingerprint = fingerprint
+            row.jobs = [
+                JobRow(technique=technique, fold=fold, state=State.WAITING)
+                for technique in dict.fromkeys(techniques)
+                for fold in range(len(found.splits))
+            ]
+    write_cases(run_id, fingerprint, found)
 
 
-def prepare_images(record: JobRecord) -> str | None:
-    """Returns why the technique cannot take them, if so. An error is a fault of the cohort's."""
-    found = _unchanged(record.run_id)
-    try:
-        technique = technique_named(record.technique)
-    except ChestrankError as error:
-        return str(error)
-    if found.reads not in technique.inputs:
-        takes = " and ".join(f"{each}s" for each in technique.inputs)
-        return f"It reads {takes}, and this cohort holds {found.reads}s."
-    with listening(Recorder(record.run_id)):
-        prepare(found, technique.form)
-    return None
+def prepare_images(run_id: str) -> tuple[dict[str, Demand], Sequence[Path]]:
+    """Fails the techniques that cannot take them. An error is a fault of the cohort's.
+
+    Returns what each other technique demands, and the cached cases to time it on.
+    """
+    found, demands, forms = _unchanged(run_id), {}, set()
+    jobs = (job for job in find_run(run_id).jobs if job.state is not State.FAILED)
+    for name in dict.fromkeys(job.technique for job in jobs):
+        try:
+            technique = technique_named(name)
+            if found.reads not in technique.inputs:
+                takes = " and ".join(f"{each}s" for each in technique.inputs)
+                raise ChestrankError(f"It reads {takes}, and this cohort holds {found.reads}s.")
+        except ChestrankError as error:
+            fail_technique(run_id, name, str(error))
+        else:
+            demands[name] = technique.demand
+            forms.add(technique.form)
+    with _reporting(run_id):
+        for form in forms:
+            prepare(found, form)
+    return demands, found.folders[:CASES_TIMED]
 
 
-def train(record: JobRecord) -> None:
-    """The first fold's model is the one that is explained, tested outside and kept."""
-    found, plan = _unchanged(record.run_id), find_run(record.run_id).plan
-    first, recorder = record.fold == 0, Recorder(record.run_id, record)
-    job = Job(
-        folders=tuple(found.folders),
-        reads=found.reads,
-        task=found.task,
-        labels=tuple(case.label for case in found.cases),
-        groups=tuple(found.groups),
-        partitions=tuple(found.splits[record.fold]),
-        technique=record.technique,
-        seed=plan.selection.seed,
-        workspace=run_folder(record.run_id) / "checkpoints" / f"fold-{record.fold}",
-        epochs=plan.epochs,
-        fold_study=plan.fold_study and first,
-        explain=plan.explain if first else (),
-        explained_cases=plan.explained_cases,
-        save_in=record.model_folder if first else None,
-    )
-    recorder.write(State.RUNNING, Progress())
-    with listening(recorder):
-        outcome = run_job(job)
-    with writing(record.outcome_file) as file:
-        outcome.write(file)
-    recorder.write(State.FINISHED, Progress())
-
-
-def finish(run_id: str) -> list[Run]:
-    leaderboards = gather(find_run(run_id), _unchanged(run_id))
-    shutil.rmtree(run_folder(run_id) / "checkpoints", ignore_errors=True)
+def finish(run_id: str, seconds_per_scan: Mapping[str, float]) -> list[Run]:
+    leaderboards = gather(find_run(run_id), _unchanged(run_id), seconds_per_scan)
+    for folder in checkpoints_folder(run_id), reports_folder(run_id):
+        shutil.rmtree(folder, ignore_errors=True)
     return leaderboards

@@ -15,7 +15,7 @@ from models import job as jobs
 from models import transfer
 from models.backbone import Trunk
 from models.calibration import fit_temperature, fit_thresholds
-from models.catalogue import built_in_techniques, runnable_here, technique_named
+from models.catalogue import built_in_techniques, runnable, technique_named
 from models.dwt_hu import dwt_hu_features
 from models.film import prepare_film
 from models.form import FILM, Form, Input
@@ -99,7 +99,6 @@ def test_an_ensemble_averages_its_members_and_trains_none_of_them_again(
 def test_frozen_features_are_computed_once_for_all_heads_and_folds(small, tmp_path, monkeypatch):
     job, seen, forward = job_for("resnet18", TaskKind.BINARY, tmp_path), [], Trunk.forward
     monkeypatch.setattr(Trunk, "forward", lambda own, x: seen.append(len(x)) or forward(own, x))
-    monkeypatch.setattr(jobs, "_seconds_per_scan", lambda *_: 0)
     run_job(job)
     run_job(replace(job, partitions=job.partitions[::-1], seed=1))
     assert sum(seen) == len(job.labels)
@@ -239,8 +238,7 @@ def test_a_tree_call_stops_where_the_model_is_unsure():
 
 
 @pytest.mark.parametrize(("gpu", "runs"), [(True, "bemd-3dcnn"), (False, "bemd-3dcnn-small")])
-def test_the_paper_s_size_runs_on_a_gpu_and_the_small_preset_without(gpu, runs, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu)
-    assert runnable_here("bemd-3dcnn") == runs
-    assert runnable_here("bemd-3dcnn-plain") == f"{runs}-plain"
-    assert runnable_here("resnet18+lungs") == "resnet18+lungs"
+def test_the_paper_s_size_runs_on_a_gpu_and_the_small_preset_without(gpu, runs):
+    assert runnable("bemd-3dcnn", lambda: gpu) == runs
+    assert runnable("bemd-3dcnn-plain", lambda: gpu) == f"{runs}-plain"
+    assert runnable("resnet18+lungs", lambda: gpu) == "resnet18+lungs"

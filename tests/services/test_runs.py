@@ -14,8 +14,9 @@ from core.store.files import new_id
 from models.catalogue import built_in_techniques
 from models.form import Input
 from services.benchmarks import list_benchmarks, read_exported
+from services.executors.local import LocalExecutor
 from services.roles import NotAllowedError, Role
-from services.runs import control, records, steps
+from services.runs import control, orders, records, steps
 from services.runs.conduct import BusyError, CancelledError, Conductor, claimed
 from services.runs.plan import Plan
 from services.runs.records import JobRecord, Progress, RunRecord, State
@@ -30,6 +31,18 @@ BINARY = ("--task", "binary", "--positive", "ill")
 @pytest.fixture
 def cohort(tmp_path):
     return write(tmp_path / "ward", clean_rows())
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    def at_once(_, task):
+        try:
+            task.future.set_result(task.call())
+        except ChestrankError as error:
+            task.future.set_exception(error)
+        return task.future
+
+    monkeypatch.setattr(LocalExecutor, "_queue", at_once)
 
 
 def submitted(cohort, *techniques, **options):
@@ -102,13 +115,16 @@ def test_a_damaged_image_is_named_to_the_user_but_not_in_the_store(cohort, home)
     assert not traces(home)
 
 
-def test_a_crash_fails_one_technique_and_a_cancelled_run_resumes_without_redoing(cohort):
-    admin, run_id = account(Role.ADMIN), submitted(cohort, "resnet18", "dwt-hu-svm", "mobilenetv3")
+def test_a_crash_fails_one_technique_and_a_cancelled_run_resumes_without_redoing(
+    cohort, monkeypatch
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # one job at a time
+    admin, run_id = account(Role.ADMIN), submitted(cohort, "dwt-hu-svm", "resnet18", "mobilenetv3")
 
     def interfere(run):
-        running = {job.technique for job in run.jobs if job.state is State.RUNNING}
+        running = {job.technique for job in run.under_way}
         if "resnet18" in running:
-            conductor._worker.stop()
+            conductor._here._lanes[0].worker.stop()
         if "mobilenetv3" in running:
             control.cancel_run(admin, run_id)
 
@@ -122,7 +138,8 @@ def test_a_crash_fails_one_technique_and_a_cancelled_run_resumes_without_redoing
 
     control.resume_run(admin, run_id)
     (leaderboard,) = Conductor(run_id).conduct()
-    assert leaderboard.predictions.techniques == ("resnet18", "dwt-hu-svm", "mobilenetv3")
+    assert leaderboard.predictions.techniques == ("dwt-hu-svm", "resnet18", "mobilenetv3")
+    assert all(own["time_per_scan"] > 0 for own in leaderboard.figures.values())
     assert run.models["dwt-hu-svm"].outcome_file.stat().st_mtime_ns == written
 
     control.remove_run(admin, run_id)
@@ -149,12 +166,13 @@ def test_a_killed_command_resumes_and_starts_afresh_if_the_cohort_changed(chestr
     assert "is finished" in chestrank.error("resume", run_id)
 
 
-def test_a_failed_technique_joins_the_leaderboard_when_it_is_tried_again(cohort, monkeypatch):
-    monkeypatch.setattr(Conductor, "_take", lambda _, step, argument: step(argument))
-    run_id, run_job = submitted(cohort, "dwt-hu-svm", "dwt-hu-ann"), steps.run_job
+def test_a_failed_technique_joins_the_leaderboard_when_it_is_tried_again(
+    cohort, monkeypatch, in_this_process
+):
+    run_id, run_job = submitted(cohort, "dwt-hu-svm", "dwt-hu-ann"), orders.run_job
     with monkeypatch.context() as patch:
         patch.setattr(
-            steps, "run_job", lambda job: run_job(job) if "svm" in job.technique else fail()
+            orders, "run_job", lambda job: run_job(job) if "svm" in job.technique else fail()
         )
         Conductor(run_id).conduct()
     assert list_benchmarks()[0].techniques == ("dwt-hu-svm",)
@@ -168,11 +186,9 @@ def fail():
 
 
 def test_a_cohort_that_changes_under_a_run_stops_it_rather_than_thinning_its_field(
-    cohort, monkeypatch
+    cohort, monkeypatch, in_this_process
 ):
-    monkeypatch.setattr(Conductor, "_take", lambda _, step, argument: step(argument))
-    prepared = iter([lambda: None, fail])
-    monkeypatch.setattr(steps, "prepare", lambda *_: next(prepared)())
+    monkeypatch.setattr(steps, "prepare", lambda *_: fail())
     with pytest.raises(ChestrankError, match="No luck"):
         Conductor(run_id := submitted(cohort, "dwt-hu-svm", "dwt-hu-ann")).conduct()
     assert records.find_run(run_id).state is State.FAILED
@@ -197,18 +213,22 @@ def test_only_the_admin_touches_runs(cohort):
 
 def test_time_left_counts_on_each_technique_s_own_pace(cohort):
     jobs = [
-        JobRecord(number, "run", technique, number % 2, state, "", seconds, [])
+        JobRecord(number, "run", technique, 1 - number % 2, state, "", seconds, [])
         for number, (technique, state, seconds) in enumerate(
             [("a", State.FINISHED, 10)] * 2
             + [("b", State.RUNNING, 20), ("b", State.WAITING, 0)]
-            + [("c", State.WAITING, 0)] * 2
+            + [("c", State.WAITING, 0)] * 2,
+            start=1,
         )
     ]
-    plan, progress = Plan("x", selection(cohort, folds=2)), Progress("Training", 0.25, 60)
+    plan, progress = Plan("x", selection(cohort, folds=2)), {3: Progress("Training", 0.25, 60)}
     run = RunRecord("run", plan, State.RUNNING, "", "", progress, {}, None, tuple(jobs))
     assert run.seconds_left == 60 + 80 + 2 * (10 + 80) / 2
     assert run.status == "b, fold 1 of 2 · Training 25% · roughly 4 min left"
-    assert replace(run, jobs=(), progress=Progress()).status == "Starting"
+    assert replace(run, jobs=(), progress={}).status == "Starting"
+    two = replace(run, progress=progress | {4: Progress("Training", 0, 80)})
+    assert two.seconds_left == (60 + 80 + 2 * (10 + 80) / 2) / 2
+    assert "2 jobs at once" in two.status
 
 
 def test_examples_hold_the_quick_techniques_and_an_audit_for_every_kind_of_task():

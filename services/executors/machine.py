@@ -1,0 +1,48 @@
+"""How many jobs a machine can do at once, and how they share its cores."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import joblib
+import psutil
+
+from models.cores import THREADS_VARIABLE
+from models.technique import Demand
+
+_GIGABYTES = {Demand.PLAIN: 1, Demand.FROZEN: 2, Demand.TRAINING: 8}
+_MOST_PROCESSES = 8  # each takes seconds to start, and jobs with more threads do as well
+_MOST_TRAINING_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    free_gigabytes: float
+    processes: int
+
+    @classmethod
+    def here(cls) -> Self:
+        allowed = os.environ.get(THREADS_VARIABLE, "")
+        cores = (allowed.isdecimal() and int(allowed)) or joblib.cpu_count()
+        return cls(cores, psutil.virtual_memory().available / 1e9, min(cores, _MOST_PROCESSES))
+
+    @property
+    def training_threads(self) -> int:
+        """The same whatever else runs, since the order in which gradients add up depends on it."""
+        return min(self.cores, _MOST_TRAINING_THREADS)
+
+    def holds(self, demands: Sequence[Demand], has_gpu: bool) -> bool:
+        cores, others = self._left_by_training(demands, has_gpu)
+        return others <= cores and sum(map(_GIGABYTES.__getitem__, demands)) <= self.free_gigabytes
+
+    def share(self, demands: Sequence[Demand], has_gpu: bool) -> int:
+        """The threads of each job that does not train on the cores."""
+        cores, others = self._left_by_training(demands, has_gpu)
+        return max(cores // others, 1) if others else self.cores
+
+    def _left_by_training(self, demands: Sequence[Demand], has_gpu: bool) -> tuple[int, int]:
+        """The cores, and the jobs that share them."""
+        training = 0 if has_gpu else demands.count(Demand.TRAINING)
+        return self.cores - training * self.training_threads, len(demands) - training
