@@ -1,6 +1,5 @@
 """Tells a proxy or container engine whether the app can serve, and nothing more."""
 
-from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -14,7 +13,7 @@ _FRESH = {"Cache-Control": "no-store"}
 def _health(_request: Request) -> Response:
     try:
         patient_key()  # a row that every store has
-    except (ChestrankError, SQLAlchemyError):
+    except ChestrankError:
         return PlainTextResponse("The database does not answer.", 503, _FRESH)
     return PlainTextResponse("ok", 200, _FRESH)
 

@@ -7,8 +7,9 @@ from tests.browser.site import Site
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running, which would stop a later test's asyncio.run."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium())
 

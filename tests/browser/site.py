@@ -58,11 +58,13 @@ class Site:
 
     @property
     def printed_link(self):
-        return re.findall(r"http://\S+/join/\S+", self.log.read_text())[-1]
+        return re.findall(r"https?://\S+/join/\S+", self.log.read_text())[-1]
 
     def visitor(self, viewport=DESKTOP):
         """A page in a browser of its own, signed out."""
-        context = self.browser.new_context(base_url=self.url, viewport=viewport)
+        context = self.browser.new_context(
+            base_url=self.url, viewport=viewport, ignore_https_errors=True
+        )
         self.contexts.append(context)
         context.on("request", self._note_request)
         page = context.new_page()
