@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from core.errors import StorageError
 
 PARTIAL_SUFFIX = ".partial"
 DISK_FULL = "The disk is full, so this could not be saved. Free some space, and try again."
+_RESERVE_BYTES = 16 << 20
 
 
 def _means_full(error: BaseException | None) -> bool:
@@ -31,6 +33,13 @@ def full_disk_explained() -> Iterator[None]:
         if _means_full(error):
             raise StorageError(DISK_FULL) from None
         raise
+
+
+def _leave_room(folder: Path) -> None:
+    """For the database, so that people can still sign in, answer, and delete to make room."""
+    usage = shutil.disk_usage(folder)
+    if usage.free < min(_RESERVE_BYTES, usage.total // 20):
+        raise StorageError(DISK_FULL)
 
 
 def sync(path: Path) -> None:
@@ -53,6 +62,7 @@ def whole_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            _leave_room(path.parent)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

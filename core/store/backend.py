@@ -56,6 +56,10 @@ class Backend(ABC):
         """Keeps other writers waiting until this transaction ends."""
 
     @abstractmethod
+    def stand_still(self, connection: Connection) -> None:
+        """From its next read on, this connection sees no one else's writes, nor holds them up."""
+
+    @abstractmethod
     def check_home(self) -> None:
         """Refuses a home whose files belong with another database. Looking changes nothing."""
 

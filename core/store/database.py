@@ -79,12 +79,16 @@ def _open(folder: Path, _address: str | None) -> Backend:
     return backend
 
 
+def open_backend() -> Backend:
+    with _opening:
+        return _open(home(), os.environ.get(DATABASE_VARIABLE))
+
+
 @contextmanager
 def transaction(*, write: bool = False) -> Iterator[Session]:
     """Writers take turns, each from its first write on. With `write` the turn is taken at once,
     so that what the transaction reads still holds when it writes."""
-    with _opening:
-        backend = _open(home(), os.environ.get(DATABASE_VARIABLE))
+    backend = open_backend()
     session = Session(backend.engine, expire_on_commit=False)
     with backend.faults_explained(), session as database, database.begin():
         if write:

@@ -73,6 +73,9 @@ class Postgresql(Backend):
     def take_turn(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
 
+    def stand_still(self, connection: Connection) -> None:
+        connection.execution_options(isolation_level="REPEATABLE READ")
+
     def check_home(self) -> None:
         if (self.folder / SQLITE_FILE).exists():
             raise ChestrankError(

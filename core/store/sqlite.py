@@ -41,6 +41,9 @@ class Sqlite(Backend):
     def take_turn(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
+    def stand_still(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
     def check_home(self) -> None:
         if (self.folder / PAIRING_FILE).exists():
             raise ChestrankError(

@@ -93,7 +93,7 @@ def list_rounds(kind: TaskKind) -> list[Round]:
 
 
 def read_round(database: Session, round_id: int) -> Round:
-    row = database.get(RoundRow, round_id) if round_id < 2**31 else None  # PostgreSQL's integer
+    row = database.get(RoundRow, round_id)
     if row is None:
         raise NotAllowedError("There is no such round.")
     return _round(row)

@@ -1,0 +1,75 @@
+"""Opens a backup, and trusts nothing in it that it has not checked."""
+
+import hashlib
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from zipfile import BadZipFile, ZipFile
+
+from pydantic import ValidationError
+
+from core.errors import ChestrankError
+from core.store.backups.layout import AREAS, MANIFEST, Manifest, copy, file_entry, table_entry
+from core.store.files import writing
+from core.store.schema import refuse_newer
+
+# zipfile's own ways of failing on bytes that have changed.
+_UNREADABLE = (BadZipFile, EOFError, NotImplementedError, RuntimeError, UnicodeError, zlib.error)
+
+
+class DamagedError(Exception):
+    """Its message is the cause."""
+
+
+def _within_home(name: str) -> bool:
+    parts = name.split("/")
+    # Windows' rules are the wider: they also split at a backslash.
+    plain = list(PureWindowsPath(name).parts) == parts and ".." not in parts and "\0" not in name
+    return plain and len(parts) > 1 and parts[0] in AREAS
+
+
+class Backup:
+    def __init__(self, archive: ZipFile, title: str) -> None:
+        self._archive = archive
+        if MANIFEST not in (names := set(archive.namelist())):
+            raise DamagedError("it has no manifest")
+        try:
+            self.manifest = manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+        except ValidationError:
+            raise DamagedError("its manifest cannot be read") from None
+        refuse_newer(manifest.revision, title)
+        for name in manifest.files:
+            if not _within_home(name):
+                raise DamagedError(f"{name!r} lies outside the home's folders")
+        listed = {MANIFEST, *map(table_entry, manifest.tables), *map(file_entry, manifest.files)}
+        if odd := listed ^ names:
+            raise DamagedError(f"it differs from its manifest in {min(odd)!r}")
+        if any(entry.header_offset < 0 for entry in archive.infolist()):
+            raise DamagedError("its beginning is missing")
+
+    def lines(self, table: str) -> Iterator[bytes]:
+        with self._archive.open(table_entry(table)) as entry:
+            digest = hashlib.file_digest(entry, "sha256").hexdigest()  # type: ignore[arg-type]
+        if digest != self.manifest.tables[table]:
+            raise DamagedError(f"the table {table} has changed")
+        with self._archive.open(table_entry(table)) as entry:
+            yield from entry
+
+    def unpack(self, folder: Path) -> None:
+        for name, digest in self.manifest.files.items():
+            with writing(folder / name) as file, self._archive.open(file_entry(name)) as entry:
+                if copy(entry, file) != digest:
+                    raise DamagedError(f"{name} has changed")
+
+
+@contextmanager
+def open_backup(path: Path) -> Iterator[Backup]:
+    try:
+        with ZipFile(path) as archive:
+            yield Backup(archive, str(path))
+    except (DamagedError, *_UNREADABLE) as error:
+        raise ChestrankError(
+            f"{path} is not a whole chestrank backup: {error}. Nothing was restored. "
+            "Use another copy."
+        ) from None
