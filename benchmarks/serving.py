@@ -10,15 +10,16 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
 from unittest.mock import patch
 
 import httpx
 
-from core.home import HOME_VARIABLE
+from core.home import DATABASE_VARIABLE, HOME_VARIABLE
 from services import accounts
 from services.roles import Role
 
-_LAUNCH = Path(__file__).resolve().parent.parent / "launch.py"
+LAUNCH = Path(__file__).resolve().parent.parent / "launch.py"
 _PASSWORD = "only for this benchmark"
 
 Server = tuple[str, subprocess.Popen[bytes]]
@@ -33,16 +34,17 @@ def chromium() -> str | None:
 @contextmanager
 def fresh_home() -> Iterator[None]:
     with TemporaryDirectory() as home, patch.dict(os.environ, {HOME_VARIABLE: home}):
+        os.environ.pop(DATABASE_VARIABLE, None)
         yield
 
 
 @contextmanager
-def running(command: list[str]) -> Iterator[Server]:
+def running(command: list[str], log: IO[bytes] | None = None) -> Iterator[Server]:
     """The command is given a free port as its last argument."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    with subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL, stderr=log) as process:
         try:
             while True:
                 assert process.poll() is None, "The server did not start."
@@ -55,8 +57,8 @@ def running(command: list[str]) -> Iterator[Server]:
             process.kill()
 
 
-def serving() -> AbstractContextManager[Server]:
-    return running([sys.executable, str(_LAUNCH), "serve", "--port"])
+def serving(log: IO[bytes] | None = None) -> AbstractContextManager[Server]:
+    return running([sys.executable, str(LAUNCH), "serve", "--port"], log)
 
 
 def sign_up(experts: int, radiologists: int = 0) -> list[str]:

@@ -15,9 +15,14 @@ def serve(
 ) -> None:
     """Start the web app."""
     from app import app
+    from core.addresses import sub_path
     from services.accounts import find_admin
+    from services.provider import configured_provider
 
-    find_admin()  # a home that cannot be opened ends here, with one message
+    # A wrong setting, or a home that cannot be opened, ends here with one message.
+    sub_path()
+    configured_provider()
+    find_admin()
     # Streamlit looks for .streamlit/config.toml beside the program that was started.
     sys.argv = [str(app.script_path)]
     app.run(config={"server.address": host} | ({"server.port": port} if port else {}))
