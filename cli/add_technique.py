@@ -18,7 +18,7 @@ def _read_description(file: Path) -> Any:
     parse = json.loads if file.suffix.casefold() == ".json" else tomllib.loads
     try:
         return parse(file.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ChestrankError(f"{file} is not valid TOML or JSON: {error}.") from None
 
 

@@ -72,9 +72,14 @@ def _detail(table: Table, name: str) -> list[str]:
 
 def _table(tree: Tree, file: str) -> Table:
     source: Path | Upload = tree.root / file
+    if (tree.root / file).is_dir() if isinstance(tree, Folder) else file not in tree.members:
+        raise ChestrankError(f"{source} is a folder, not a table. Rename it.")
     if not isinstance(tree, Folder):
-        with tree.source(file).open() as stream:
-            source = Upload(str(source), stream.read(MAX_BYTES + 1))
+        try:
+            with tree.source(file).open() as stream:
+                source = Upload(str(source), stream.read(MAX_BYTES + 1))
+        except Exception:  # zipfile and each of its decompressors have errors of their own
+            raise ChestrankError(f"{source} is damaged. Zip the folder again.") from None
     return read_table(source, required=("image", "label"))
 
 

@@ -116,7 +116,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def zip_members(archive: ZipFile, name: str, most_files: int, most_bytes: int) -> list[Source]:
-    members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     _check_count(len(members), most_files)
     # zipfile stops at a member's declared size, so the declared sizes bound the work.
     if sum(member.file_size for member in members) > most_bytes:

@@ -12,6 +12,8 @@ from core.errors import ChestrankError
 from core.upload import Upload
 
 MAX_BYTES = 2**30
+# openpyxl fills in every blank row and cell before the one that a few bytes may name.
+_MAX_WORKBOOK_CELLS, _LEAST_ROW_CELLS = 2**26, 16
 _SAMPLE_LINES = 200
 # Decimal commas can line up by chance, so a tab or a semicolon wins a tie with the comma.
 _DELIMITERS = "\t;,|"
@@ -76,15 +78,21 @@ def _workbook_sheets(name: str, stream: IO[bytes]) -> Iterator[tuple[str, Rows]]
     import openpyxl
 
     damaged = ChestrankError(f"{name} cannot be read as a workbook. Save it again as xlsx or CSV.")
+    cells = 0
 
     # openpyxl has no error class of its own: a damaged file raises whatever its parsers do.
     def rows(sheet: openpyxl.worksheet.worksheet.Worksheet) -> Rows:
+        nonlocal cells
         try:
             sheet.reset_dimensions()
             for row in sheet.values:
+                if (cells := cells + max(len(row), _LEAST_ROW_CELLS)) > _MAX_WORKBOOK_CELLS:
+                    break
                 yield ["" if value is None else str(value) for value in row]
         except Exception as error:
             raise damaged from error
+        if cells > _MAX_WORKBOOK_CELLS:
+            raise ChestrankError(f"{name} spans too many cells, blank ones included. Use CSV.")
 
     try:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())

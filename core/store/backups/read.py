@@ -4,8 +4,8 @@ import hashlib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
-from zipfile import BadZipFile, ZipFile
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from pydantic import ValidationError
 
@@ -16,6 +16,7 @@ from core.store.schema import refuse_newer
 
 # zipfile's own ways of failing on bytes that have changed.
 _UNREADABLE = (BadZipFile, EOFError, NotImplementedError, RuntimeError, UnicodeError, zlib.error)
+_LONGEST_NAME_BYTES = 255
 
 
 class DamagedError(Exception):
@@ -26,12 +27,17 @@ def _within_home(name: str) -> bool:
     parts = name.split("/")
     # Windows' rules are the wider: they also split at a backslash.
     plain = list(PureWindowsPath(name).parts) == parts and ".." not in parts and "\0" not in name
-    return plain and len(parts) > 1 and parts[0] in AREAS
+    fits = max(len(part.encode()) for part in parts) <= _LONGEST_NAME_BYTES
+    return plain and fits and len(parts) > 1 and parts[0] in AREAS
 
 
 class Backup:
     def __init__(self, archive: ZipFile, title: str) -> None:
         self._archive = archive
+        if any(entry.header_offset < 0 for entry in archive.infolist()):
+            raise DamagedError("its beginning is missing")
+        if {entry.compress_type for entry in archive.infolist()} - {ZIP_STORED, ZIP_DEFLATED}:
+            raise DamagedError("it is packed in another way")
         if MANIFEST not in (names := set(archive.namelist())):
             raise DamagedError("it has no manifest")
         try:
@@ -42,11 +48,11 @@ class Backup:
         for name in manifest.files:
             if not _within_home(name):
                 raise DamagedError(f"{name!r} lies outside the home's folders")
+            if any(str(folder) in manifest.files for folder in PurePosixPath(name).parents):
+                raise DamagedError(f"{name!r} lies inside a file")
         listed = {MANIFEST, *map(table_entry, manifest.tables), *map(file_entry, manifest.files)}
         if odd := listed ^ names:
             raise DamagedError(f"it differs from its manifest in {min(odd)!r}")
-        if any(entry.header_offset < 0 for entry in archive.infolist()):
-            raise DamagedError("its beginning is missing")
 
     def lines(self, table: str) -> Iterator[bytes]:
         with self._archive.open(table_entry(table)) as entry:

@@ -21,6 +21,10 @@ from core.store.tables import SecretRow
 _SQLITE_FILES = [SQLITE_FILE + ending for ending in ("", "-wal", "-shm", "-journal")]
 # Fetched backbones are the same in every home, and may be there first.
 _DATA = (*sorted(set(AREAS) - {"backbones"}), *_SQLITE_FILES, PAIRING_FILE, OFFER_FILE)
+_MISFITS = (
+    *(exc.IntegrityError, exc.DataError, exc.ProgrammingError),
+    *(AttributeError, KeyError, OverflowError, TypeError, ValueError),
+)
 
 
 def _refuse_data(folder: Path) -> None:
@@ -57,7 +61,7 @@ def _load_tables(connection: Connection, backup: Backup) -> None:
     for table in tables:
         try:
             read_rows(connection, table, backup.lines(table.name))
-        except (exc.IntegrityError, exc.DataError, KeyError, ValueError):
+        except _MISFITS:
             raise DamagedError(f"the rows of {table.name} do not fit") from None
     # So that this database cannot be taken for that of the home that was backed up.
     connection.execute(delete(SecretRow).filter_by(name=PAIRING_SECRET))
