@@ -1,6 +1,6 @@
 """Plots that stay readable with many techniques, and without telling colours apart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
@@ -16,9 +16,12 @@ from pages.text import plotly_text
 _COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#f0e442", "#cc79a7", "#d55e00")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _GREY = "rgba(154, 168, 181, 0.4)"
-_MOST_POINTS = 400
+_MOST_POINTS, _MOST_POINTS_IN_A_CROWD = 400, 60
+MOST_NAMED = 20
 _ROW_PX = 28
 MOST_HIGHLIGHTED = len(_COLOURS)
+
+Line = tuple[ArrayLike, ArrayLike]
 
 
 def _draw(traces: Sequence[object], alt: str, height: int, **layout: object) -> None:
@@ -39,36 +42,69 @@ def _rows_axis(names: Sequence[str], **more: object) -> dict[str, object]:
     return _named_axis(names, range=[len(names) - 0.5, -0.5], **more)
 
 
+def _thinned(line: Line, most: int) -> Floats:
+    points = np.array(line, dtype=float)
+    return points[:, np.unique(np.linspace(0, points.shape[1] - 1, most).astype(int))]
+
+
+def _crowd(lines: Iterable[Line]) -> object:
+    """Many lines as one trace with gaps, since each trace takes its own time to build and draw."""
+    gap = np.full((2, 1), np.nan)
+    x, y = np.hstack([np.c_[_thinned(line, _MOST_POINTS_IN_A_CROWD), gap] for line in lines])
+    style = {"color": _GREY, "width": 0.5}
+    return go.Scatter(x=x, y=y, mode="lines", line=style, showlegend=False, hoverinfo="skip")
+
+
 def curves(
-    lines: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    lines: Mapping[str, Line],
     highlighted: Sequence[str],
     x_title: str,
     y_title: str,
     diagonal: bool = False,
 ) -> None:
-    """The highlighted lines have a colour and a dash of their own; the rest are grey behind."""
+    """The highlighted lines have a colour and a dash of their own; the rest are grey behind,
+    and the first of those tell their names to the pointer."""
     styles = dict(zip(highlighted, zip(_COLOURS, _DASHES, strict=True), strict=False))
     guide = {"color": _GREY, "dash": "dot", "width": 1}
     traces = [go.Scatter(x=[0, 1], y=[0, 1], mode="lines", line=guide, showlegend=False)] * diagonal
-    for name in sorted(lines, key=lambda name: name in styles):
-        points = np.array(lines[name], dtype=float)
-        kept = np.unique(np.linspace(0, points.shape[1] - 1, _MOST_POINTS).astype(int))
+    grey = [name for name in lines if name not in styles]
+    if crowd := grey[MOST_NAMED:]:
+        traces.append(_crowd(lines[name] for name in crowd))
+    for name in *grey[:MOST_NAMED], *styles:
+        points = _thinned(lines[name], _MOST_POINTS)
         colour, dash = styles.get(name, (_GREY, "solid"))
         traces.append(
             go.Scatter(
-                x=points[0, kept],
-                y=points[1, kept],
+                x=points[0],
+                y=points[1],
                 name=plotly_text(name),
-                mode="lines+markers" if name in styles and len(kept) <= 10 else "lines",
+                mode="lines+markers" if name in styles and points.shape[1] <= 10 else "lines",
                 line={"color": colour, "dash": dash, "width": 2.5 if name in styles else 1},
                 showlegend=name in styles,
                 legendrank=highlighted.index(name) if name in styles else None,
                 hovertemplate=f"{plotly_text(name)}<br>%{{x:.3f}}, %{{y:.3f}}<extra></extra>",
             )
         )
-    x, y = ({"title": title, "range": [-0.02, 1.02]} for title in (x_title, y_title))
+    whole = [-0.02, 1.02]
+    x, y = (
+        {"title": x_title, "range": whole},
+        {"title": y_title, "range": whole if diagonal else None},
+    )
     legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
     _draw(traces, f"{y_title} against {x_title}", 440, xaxis=x, yaxis=y, legend=legend)
+
+
+def _choose_rows(count: int, key: str) -> slice:
+    if count <= MOST_NAMED:
+        return slice(None)
+    start = st.selectbox(
+        "Techniques shown",
+        range(0, count, MOST_NAMED),
+        format_func=lambda start: f"{start + 1} to {min(start + MOST_NAMED, count)} of {count}",
+        key=f"rows-{key}",
+        width=200,
+    )
+    return slice(start, start + MOST_NAMED)
 
 
 def intervals(
@@ -79,6 +115,8 @@ def intervals(
     reference: tuple[str, float] | None = None,
 ) -> None:
     """A row for each name: its value, on a line from its low to its high bound."""
+    rows = _choose_rows(len(names), title)
+    names, values, bounds = names[rows], values[rows], bounds[rows]
     reach = {"array": bounds[:, 1] - values, "arrayminus": values - bounds[:, 0], "width": 0}
     dots = go.Scatter(
         x=values,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -27,14 +28,17 @@ class Judgement:
         check_names("criterion", self.criteria)
         if len(self.criteria) > MAX_CRITERIA:
             raise ChestrankError(f"At most {MAX_CRITERIA} criteria can be compared in pairs.")
+        known = set(self.criteria)
         for (first, second), ratio in self.answers.items():
-            pair = f"{first!r} against {second!r}"
-            if first == second or not {first, second} <= set(self.criteria):
-                raise ChestrankError(f"{pair} is not a pair among {', '.join(self.criteria)}.")
-            if (second, first) in self.answers:
-                raise ChestrankError(f"{pair} is answered in both directions. Keep one.")
-            if not 1 / MAX_RATIO <= ratio <= MAX_RATIO:
-                raise ChestrankError(f"{pair} is {ratio:g}. Give a positive ratio, 1/9 to 9.")
+            if first == second or first not in known or second not in known:
+                fault = f"is not a pair among {', '.join(self.criteria)}."
+            elif (second, first) in self.answers:
+                fault = "is answered in both directions. Keep one."
+            elif not 1 / MAX_RATIO <= ratio <= MAX_RATIO:
+                fault = f"is {ratio:g}. Give a positive ratio, 1/9 to 9."
+            else:
+                continue
+            raise ChestrankError(f"{first!r} against {second!r} {fault}")
         object.__setattr__(self, "answers", dict(self.answers))
 
     def ratio(self, first: str, second: str) -> float | None:
@@ -51,6 +55,8 @@ class Judgement:
 
     def among(self, criteria: Sequence[str]) -> "Judgement":
         """The answers that concern only these criteria, which it lists in this order."""
+        if tuple(criteria) == self.criteria:
+            return self
         kept = {pair: ratio for pair, ratio in self.answers.items() if set(pair) <= set(criteria)}
         return Judgement(tuple(criteria), kept)
 
@@ -59,7 +65,7 @@ class Judgement:
         """In the order in which to ask them."""
         return [pair for pair in pair_order(self.criteria) if self.ratio(*pair) is None]
 
-    @property
+    @cached_property
     def linked_sets(self) -> list[tuple[str, ...]]:
         """The sets of criteria that answers connect, largest first."""
         at = self.criteria.index

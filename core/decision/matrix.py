@@ -57,12 +57,13 @@ class DecisionMatrix:
         techniques = self.techniques if techniques is None else tuple(techniques)
         columns = positions("criterion", criteria, self.criteria)
         rows = positions("technique", techniques, self.techniques)
+        kept = set(techniques)
         return DecisionMatrix(
             techniques,
             criteria,
             tuple(self.directions[column] for column in columns),
             self.values[rows][:, columns],
-            frozenset((t, c) for t, c in self.undefined if t in techniques and c in criteria),
+            frozenset((t, c) for t, c in self.undefined if t in kept and c in criteria),
             self.measured & set(criteria),
         )
 
@@ -94,7 +95,8 @@ def check_names(what: str, names: Sequence[str]) -> None:
 
 
 def positions(what: str, names: Sequence[str], among: tuple[str, ...]) -> list[int]:
+    places = {name: place for place, name in enumerate(among)}
     for name in names:
-        if name not in among:
+        if name not in places:
             raise ChestrankError(f"There is no {what} {name!r}. Choose from {', '.join(among)}.")
-    return [among.index(name) for name in names]
+    return [places[name] for name in names]

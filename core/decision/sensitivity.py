@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.decision.vikor import TIE, Ranking, vikor, vikor_scores
+from core.decision.vikor import TIE, Ranking, mixed, vikor, weighted_gaps
 from core.evaluation.catalogue import known_criterion
 
 _WEIGHT_STEPS = 1000
@@ -40,14 +40,15 @@ def tipping_points(ranking: Ranking) -> list[Tipping]:
     """
     matrix, weights = ranking.matrix, ranking.weight_vector
     tried = np.arange(_WEIGHT_STEPS + 1) / _WEIGHT_STEPS
+    gaps = weighted_gaps(matrix.values * matrix.signs, np.ones_like(weights))
     found = []
     for column, criterion in enumerate(matrix.criteria):
         others = np.where(np.arange(len(weights)) == column, 0, weights)
         if not others.any():
             continue
-        varied = np.outer(1 - tried, others / others.sum())
-        varied[:, column] = tried
-        q = vikor_scores(matrix.values * matrix.signs, varied, ranking.v)[2]
+        own, rest = np.outer(tried, gaps[:, column]), gaps * others / others.sum()
+        s, r = (np.outer(1 - tried, total) for total in (rest.sum(1), rest.max(1)))
+        q = mixed(s + own, np.maximum(r, own), ranking.v)
         unseated = np.flatnonzero(q[:, ranking.order[0]] > q.min(1) + TIE)
         if len(unseated):
             step = unseated[np.abs(tried[unseated] - weights[column]).argmin()]
@@ -57,15 +58,20 @@ def tipping_points(ranking: Ranking) -> list[Tipping]:
 
 
 def without_each_rival(ranking: Ranking) -> dict[str, Ranking]:
-    """VIKOR scales by the best and worst present, so a loser's absence can change the winner."""
+    """VIKOR scales by the best and worst present, so a loser's absence can change the winner.
+
+    Only rivals at an end of some scale are tried, as no other's absence changes any Q.
+    """
     techniques, winner = ranking.matrix.techniques, ranking.leaders[0]
+    scales = np.c_[ranking.matrix.values, ranking.s, ranking.r]
+    at_ends = [techniques[row] for row in np.union1d(scales.argmin(0), scales.argmax(0))]
     return {
         rival: vikor(
             ranking.matrix.select(techniques=[name for name in techniques if name != rival]),
             ranking.weights,
             ranking.v,
         )
-        for rival in techniques
+        for rival in at_ends
         if rival != winner
     }
 

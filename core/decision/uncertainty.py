@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core.decision.matrix import Floats
+from core.decision.matrix import Floats, positions
 from core.decision.vikor import Ranking, ranks, vikor_scores
 
 # Either of two equal techniques may happen to lead, so false claims come to about twice 2%.
@@ -64,8 +64,10 @@ def uncertainty(
     Criteria that the predictions do not give vary by their `errors`, or else keep their values.
     """
     matrix = ranking.matrix
-    rows = [resamples.techniques.index(technique) for technique in matrix.techniques]
-    values = np.repeat(matrix.values[None], len(resamples.values), axis=0)
+    rows = positions("technique", matrix.techniques, resamples.techniques)
+    # Resamples lie side by side in memory, so that each sum and extreme runs over all at once.
+    values = np.empty((len(resamples.values), *matrix.values.shape), order="F")
+    values[:] = matrix.values
     for column, criterion in enumerate(matrix.criteria):
         if criterion in matrix.measured:
             values[..., column] = resamples.values[:, rows, resamples.criteria.index(criterion)]
@@ -79,7 +81,8 @@ def uncertainty(
     needed = CLEAR_LEAD_ON_FEW if resamples.units < FEW_UNITS else CLEAR_LEAD
     beaten = (behind >= needed) & (ranking.rank > 1) & (resamples.units >= FEWEST_UNITS)
     return Uncertainty(
-        np.moveaxis(np.quantile(values, _INTERVAL, axis=0), 0, -1),
+        # Sorting first is quicker than the selection that quantile makes among unsorted values.
+        np.quantile(np.sort(values.T), _INTERVAL, axis=-1, overwrite_input=True).T,
         (first / first.sum(1, keepdims=True)).mean(0),
         np.quantile(rank, _INTERVAL, axis=0, method="inverted_cdf").T.astype(np.intp),
         behind,

@@ -23,11 +23,11 @@ def verdict(ranking: Ranking, uncertainty: Uncertainty | None = None) -> str:
         )
     if uncertainty.clear_winner is None:
         why = _short_of_clear(ranking, uncertainty)
-        return f"{_listed(uncertainty.contenders)} cannot be told apart on these cases: {why}."
+        return f"{listed(uncertainty.contenders)} cannot be told apart on these cases: {why}."
     chance = percent(uncertainty.chance_first[ranking.order[0]])
     sentence = f"{uncertainty.clear_winner} is the clear winner, first in {chance} of resamples"
     if others := ranking.compromise[1:]:
-        sentence += f", though VIKOR also accepts {_listed(others)} as a compromise"
+        sentence += f", though VIKOR also accepts {listed(others)} as a compromise"
     return f"{sentence}."
 
 
@@ -58,7 +58,7 @@ def _short_of_clear(ranking: Ranking, uncertainty: Uncertainty) -> str:
 
 
 def _by_vikor(ranking: Ranking) -> str:
-    lead, others = _lead(ranking), _listed(ranking.compromise[len(ranking.leaders) :])
+    lead, others = _lead(ranking), listed(ranking.compromise[len(ranking.leaders) :])
     if len(ranking.leaders) > 1:
         return f"{lead}, with {others} close behind" if others else lead
     if not ranking.advantage:
@@ -73,10 +73,10 @@ def _by_vikor(ranking: Ranking) -> str:
 
 def _lead(ranking: Ranking) -> str:
     verb = "ranks first" if len(ranking.leaders) == 1 else "tie for first"
-    return f"{_listed(ranking.leaders)} {verb}"
+    return f"{listed(ranking.leaders)} {verb}"
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -32,7 +32,7 @@ class Ranking:
     @property
     def order(self) -> list[int]:
         """The matrix's rows, best first."""
-        return sorted(range(len(self.rank)), key=lambda row: self.rank[row])
+        return list(self.rank.argsort(kind="stable").tolist())
 
     @property
     def unbeaten(self) -> str | None:
@@ -86,7 +86,12 @@ def vikor_scores(
     """S, R and Q from [..., technique, criterion] values on which larger is better."""
     gaps = weighted_gaps(benefits, weights)
     s, r = gaps.sum(-1), gaps.max(-1)
-    return s, r, v * _from_least(s, -1) + (1 - v) * _from_least(r, -1)
+    return s, r, mixed(s, r, v)
+
+
+def mixed(s: Floats, r: Floats, v: float | Floats) -> Floats:
+    """Q from S and R."""
+    return v * _from_least(s, -1) + (1 - v) * _from_least(r, -1)
 
 
 def weighted_gaps(benefits: Floats, weights: Floats) -> Floats:
@@ -95,8 +100,14 @@ def weighted_gaps(benefits: Floats, weights: Floats) -> Floats:
 
 def ranks(scores: Floats) -> NDArray[np.intp]:
     """Smallest first along the last axis. Ties share the best rank: 1, 1, 3."""
-    ahead: NDArray[np.intp] = (scores[..., None, :] < scores[..., None] - TIE).sum(-1)
-    return ahead + 1
+    count, order = scores.shape[-1], scores.argsort(-1)
+    rising = np.take_along_axis(scores, order, -1)
+    # Each score's bar is merged in among the scores: those that come before it are ahead.
+    is_bar = np.concatenate([rising - TIE, rising], -1).argsort(-1, kind="stable") < count
+    ahead = np.nonzero(is_bar)[-1].reshape(scores.shape) - np.arange(count)
+    rank = np.empty_like(order)
+    np.put_along_axis(rank, order, ahead + 1, -1)
+    return rank
 
 
 def _from_least(values: Floats, axis: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,8 +55,12 @@ class Predictions:
                 if named.min() < fewest or named.max() > 1:
                     raise ChestrankError(f"A {self.task.kind} task takes one label a case.")
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.techniques)}
+
     def position(self, technique: str) -> int:
-        return positions("technique", [technique], self.techniques)[0]
+        return self._places[technique]
 
     def select(
         self, techniques: Sequence[str] | None = None, cases: NDArray[np.bool_] | None = None

@@ -1,11 +1,13 @@
 """The predictions table: one row for each technique and case."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from core.decision.matrix import positions
 from core.errors import ChestrankError
 from core.evaluation.predictions import (
     CASE_DETAILS,
@@ -79,13 +81,15 @@ def predictions_csv(predictions: Predictions) -> bytes:
     return csv_bytes(list(map(str, next(rows))), rows)
 
 
-def _arrange(table: Table) -> tuple[list[str], list[str], _Rows]:
+def _arrange(table: Table) -> tuple[tuple[str, ...], list[str], _Rows]:
     """The techniques, the cases, and the row of each technique and case."""
     names, case_names = table.filled("technique"), table.filled("case")
     spellings: dict[str, str] = {}
     spelt = {name: spellings.setdefault(label_key(name), name) for name in dict.fromkeys(names)}
-    techniques, cases = list(spellings.values()), sorted(set(case_names))
-    technique_at = {name: techniques.index(spelling) for name, spelling in spelt.items()}
+    techniques, cases = tuple(spellings.values()), sorted(set(case_names))
+    technique_at = dict(
+        zip(spelt, positions("technique", [*spelt.values()], techniques), strict=True)
+    )
     case_at = {case: position for position, case in enumerate(cases)}
     technique = np.array([technique_at[name] for name in names])
     slots = technique * len(cases) + np.array([case_at[case] for case in case_names])
@@ -172,6 +176,6 @@ def _provenance(table: Table, rows: dict[str, _Rows]) -> Provenance:
         texts = set() if column is None else set(table.cells[among, column].tolist()) - {""}
         return texts.pop() if len(texts) == 1 else None
 
-    seed = sole("seed")
+    seed = re.fullmatch(r"\d{1,40}", sole("seed") or "")
     hashes = {name: found for name, own in rows.items() if (found := sole("model_hash", own))}
-    return Provenance(sole("cohort_hash"), int(seed) if seed and seed.isdecimal() else None, hashes)
+    return Provenance(sole("cohort_hash"), int(seed[0]) if seed else None, hashes)

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from core.decision.sensitivity import over_v
+from core.decision.verdict import listed
 from core.evaluation.breakdown import confusion, mistakes
 from core.evaluation.catalogue import criterion_name
 from core.evaluation.curves import calibration_curve, roc_curve
@@ -45,8 +46,11 @@ def show_robustness(ranked: Standing) -> None:
         show(*sections[3:])
     rankings = over_v(ranked.ranking)
     v, q = [other.v for other in rankings], np.array([other.q for other in rankings]).T
-    lines = {name: (v, own) for name, own in zip(ranked.ranking.matrix.techniques, q, strict=True)}
+    best = ranked.ranking.order[: charts.MOST_NAMED]
+    lines = {ranked.ranking.matrix.techniques[row]: (v, q[row]) for row in best}
     charts.curves(lines, ranked.order[: charts.MOST_HIGHLIGHTED], "v", "Q (lower is better)")
+    if len(best) < len(q):
+        st.caption(f"The first {len(best)} of {len(q)} techniques.")
 
 
 def show_curves(ranked: Standing, predictions: Predictions) -> None:
@@ -59,8 +63,8 @@ def show_curves(ranked: Standing, predictions: Predictions) -> None:
     scored = [name for name in ranked.order if has_scores(predictions, name, label)]
     most = charts.MOST_HIGHLIGHTED
     chosen = right.multiselect("Highlight", scored, scored[:3], max_selections=most)
-    if unscored := [name for name in ranked.order if name not in scored]:
-        st.caption(md(f"Scores are missing, so no curves: {', '.join(unscored)}."))
+    if unscored := sorted(set(ranked.order) - set(scored)):
+        st.caption(md(f"Scores are missing, so no curves: {listed(unscored)}."))
     roc, calibration = st.columns(2, gap="large")
     with roc, refusals_shown():
         st.subheader("ROC curve", anchor=False)

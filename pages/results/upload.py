@@ -26,7 +26,9 @@ def show_predictions_upload(admin: Account, kind: TaskKind) -> None:
         return
     positive = None
     if kind is TaskKind.BINARY:
-        positive = st.selectbox("Which label is the disease?", true_labels(uploads[0]), None)
+        # A long table would otherwise be read again at every click.
+        labels = st.cache_data(true_labels, max_entries=4, show_spinner=False)(uploads[0])
+        positive = st.selectbox("Which label is the disease?", labels, None)
         if positive is None:
             return
     shared_only = len(uploads) > 1 and st.checkbox("Keep only the cases that every file has")

@@ -54,7 +54,7 @@ def against_frame(standing: Standing) -> AgainstFrame | None:
     audit, predictions = standing.benchmark.audit, standing.benchmark.predictions
     if not (audit and predictions and (frame := audit["frame_only"])):
         return None
-    scored = _scored(predictions)[[predictions.techniques.index(name) for name in standing.order]]
+    scored = _scored(predictions)[[predictions.position(name) for name in standing.order]]
     measure = measure_name(predictions.task.kind)
     return AgainstFrame(measure, frame["score"], scored[:, 0], scored[:, 1:])
 

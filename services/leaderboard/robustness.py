@@ -5,6 +5,7 @@ from itertools import groupby
 
 from core.decision import sensitivity
 from core.decision.topsis import topsis
+from core.decision.verdict import listed
 from core.decision.vikor import Ranking
 from core.evaluation.catalogue import criterion_name
 from services.leaderboard.standing import Standing
@@ -20,7 +21,7 @@ def robustness_sections(standing: Standing) -> list[Section]:
 
 
 def _first(ranking: Ranking) -> str:
-    return ", ".join(ranking.leaders)
+    return listed(ranking.leaders)
 
 
 def _upsets(ranking: Ranking, others: Mapping[str, Ranking]) -> dict[str, Ranking]:
@@ -37,8 +38,9 @@ def _by_expert(standing: Standing) -> Section:
     if not (own and standing.asked):
         return Section(title, [], [], "No expert's weights are in this ranking.")
     each = sensitivity.by_expert(standing.ranking, own)
-    held = len(each) - len(_upsets(standing.ranking, each))
-    rows = [[name, _first(ranking)] for name, ranking in each.items()]
+    upsets = _upsets(standing.ranking, each)
+    held = len(each) - len(upsets)
+    rows = [[name, _first(ranking)] for name, ranking in (upsets | each).items()]
     return Section(
         title, ["Expert", "First"], rows, f"First place holds for {held} of {len(each)}."
     )

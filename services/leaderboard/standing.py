@@ -1,11 +1,11 @@
 """One benchmark, ranked by one round's weights."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from core.decision.matrix import DecisionMatrix
 from core.decision.uncertainty import Resamples, StandardErrors, Uncertainty, uncertainty
-from core.decision.verdict import verdict
+from core.decision.verdict import listed, verdict
 from core.decision.vikor import Ranking, vikor
 from core.errors import ChestrankError
 from core.evaluation.bootstrap import bootstrap
@@ -70,7 +70,7 @@ class Standing:
     def verdict(self) -> str:
         return verdict(self.ranking, self.uncertainty)
 
-    @property
+    @cached_property
     def order(self) -> list[str]:
         return [self.ranking.matrix.techniques[row] for row in self.ranking.order]
 
@@ -175,7 +175,7 @@ def _with_outside_columns(
             gaps[criterion] = "no heat-map method was measured for every technique."
             continue
         if lacking := [name for name in matrix.techniques if name not in figures]:
-            whom = ", ".join(lacking) if figures else "any technique"
+            whom = listed(lacking) if figures else "any technique"
             gaps[criterion] = f"there is no figure for {whom}. The admin can type it in."
             continue
         matrix = matrix.with_criterion(key, criterion.direction, figures)

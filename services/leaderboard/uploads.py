@@ -19,8 +19,7 @@ from services.panel.rounds import list_rounds
 from services.roles import Account, NotAllowedError, Role
 from services.trail import Action, note_alone
 
-# Leaving out each rival costs the cube of this number.
-MOST_TECHNIQUES = 200
+MOST_TECHNIQUES = 1000
 _SAMPLE_LABELS = {
     TaskKind.BINARY: ("COVID-19", "Normal"),
     TaskKind.MULTI_CLASS: ("COVID-19", "Pneumonia", "Normal"),
@@ -32,7 +31,7 @@ _SAMPLE_LABELS = {
 def _check_count(techniques: Collection[str]) -> None:
     if len(techniques) > MOST_TECHNIQUES:
         raise ChestrankError(
-            f"A leaderboard holds up to {MOST_TECHNIQUES} techniques, not {len(techniques):,}. "
+            f"A leaderboard holds up to {MOST_TECHNIQUES:,} techniques, not {len(techniques):,}. "
             "Remove some, or use the command line."
         )
 

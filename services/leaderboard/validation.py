@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sqlalchemy import select
+from sqlalchemy.orm import joinedload
 
 from core.decision.validation import objective_validation
 from core.decision.verdict import listed
@@ -46,6 +47,7 @@ def _subject(standing: Standing) -> dict[str, object]:
 
 def opinions(standing: Standing) -> list[Opinion]:
     rows = select(OpinionRow).filter_by(**_subject(standing)).order_by(OpinionRow.user_id)
+    rows = rows.options(joinedload(OpinionRow.user))
     with transaction() as database:
         return [
             Opinion(row.user.name, row.agrees, row.reason, row.seen == standing.order)

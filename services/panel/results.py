@@ -33,9 +33,10 @@ def _standing(weighing: Weighing, name: str) -> list[Cell]:
 
 
 def progress_section(weighing: Weighing, ballots: Sequence[Ballot]) -> Section:
-    pairs = len(weighing.round.blank.unanswered)
+    """Those who do not count yet come first, as in a long list they are the ones to look for."""
+    pairs, counted = len(weighing.round.blank.unanswered), weighing.counted
     rows: list[list[Cell]] = []
-    for ballot in ballots:
+    for ballot in sorted(ballots, key=lambda ballot: ballot.name in counted):
         done = len(ballot.draft.answers)
         state: list[Cell] = [None, "Not submitted" if done else "Not started"]
         if ballot.name in weighing.submitted:

@@ -69,7 +69,7 @@ def test_robustness_names_the_expert_who_would_choose_otherwise(admin):
         submit(account(name=f"Test expert {name}"), favourite)
     by_expert, _, by_weight, *_ = robustness_sections(standing(admin, Choice(store_trade_off())))
     assert by_expert.finding == "First place holds for 2 of 3."
-    assert by_expert.rows[-1] == ["Test expert C", "Clears all"]
+    assert by_expert.rows[0] == ["Test expert C", "Clears all"]
     assert {row[-1] for row in by_weight.rows} == {"Clears all"}
 
 
@@ -166,7 +166,7 @@ def test_a_leader_that_is_only_tied_at_some_v_still_holds(admin):
     typed = uploads.read_typed(BINARY, Upload("m.csv", b"name,Sens,Spec,PPV\nA,9,9,7\nB,8,8,8\n"))
     ranked = standing(admin, Choice(uploads.add_matrix(admin, "Synthetic", BINARY, typed)))
     over_v = robustness_sections(ranked)[1]
-    assert over_v.rows == [["0", "A, B"], ["0.05 to 1", "A"]]
+    assert over_v.rows == [["0", "A and B"], ["0.05 to 1", "A"]]
     assert over_v.finding == "First place holds for every v."
 
 

@@ -57,7 +57,7 @@ def test_a_submission_stands_while_its_expert_changes_an_answer(admin, first):
     assert weighing(admin, first.id).submitted[expert.name].ratio(*PAIR) == 2
 
 
-def test_answers_from_several_tabs_at_once_are_all_kept(first):
+def test_answers_from_several_tabs_at_once_are_all_kept(any_database, first):
     expert, answers = account(), favouring(first, "recall")
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda pair: ballots.answer(expert, first.id, pair, answers[pair]), answers))
@@ -75,7 +75,7 @@ def test_an_inconsistent_expert_is_left_out_and_named(admin, first):
     states = [
         row[-1].split(":")[0] for row in progress_section(found, roll_call(admin, first)).rows
     ]
-    assert states == ["Left out", "Counted", "Not submitted", "Not started"]
+    assert states == ["Left out", "Not submitted", "Not started", "Counted"]
 
 
 def test_the_admin_chooses_how_experts_are_merged(admin, first):
@@ -89,7 +89,7 @@ def test_the_admin_chooses_how_experts_are_merged(admin, first):
     assert methods_section(found).rows[2][1:] == pytest.approx([3 / 10] * 3 + [5 / 14] * 3)
 
 
-def test_closing_freezes_a_round_and_the_next_one_keeps_its_answers(admin, first):
+def test_closing_freezes_a_round_and_the_next_one_keeps_its_answers(any_database, admin, first):
     submit(expert := account(), "recall")
     with pytest.raises(ChestrankError, match="still open"):
         open_round(admin, BINARY, TWO)
@@ -139,7 +139,7 @@ def test_unusable_criteria_are_refused(admin, first, criteria, message):
         open_round(admin, BINARY, criteria())
 
 
-def test_a_table_in_clinical_names_is_read_back_counted_and_withdrawn(admin, first):
+def test_a_table_in_clinical_names_is_read_back_counted_and_withdrawn(any_database, admin, first):
     blank = Upload("blank.csv", template(admin, BINARY, "pairwise.csv"))
     with pytest.raises(ChestrankError, match="15 to go"):
         ballots.import_table(admin, first.id, "Test expert", blank)
