@@ -25,7 +25,7 @@ Row = dict[str, str | float | None]
 
 
 def _scores(predictions: Predictions, seed: int) -> Floats:
-    """Samples by techniques by labels by measures. The first sample is the cases as they are.
+    """Samples by labels by measures. The first sample is the cases as they are.
 
     A label that a sample has no case of is NaN.
     """
@@ -38,7 +38,7 @@ def _scores(predictions: Predictions, seed: int) -> Floats:
         sums = summed(indicators, counts)
         scores = np.stack(list(retrieval(sums, beta=1, void=0).values()), -1)
         blocks.append(np.where(sums["true"][..., None] > 0, scores, np.nan))
-    return np.concatenate(blocks)
+    return np.concatenate(blocks).squeeze(1)
 
 
 def _compare(validation: Floats, test: Floats) -> Row:
@@ -60,24 +60,18 @@ def _compare(validation: Floats, test: Floats) -> Row:
 
 
 def validation_against_test(validation: Predictions, test: Predictions, seed: int = 0) -> list[Row]:
-    """For each technique, a row for each measure over the labels, and each label over the measures.
+    """Of one technique: a row for each measure over the labels, and each label over the measures.
 
     Only labels with cases in both sets count. t and p are None if all pairs differ alike.
     """
     if validation.task != test.task:
         raise ChestrankError("Validation and test predictions must be of the same task.")
-    before, after = _scores(validation.select(test.techniques), seed), _scores(test, seed + 1)
-    shared = np.flatnonzero(~np.isnan(after - before)[0, 0, :, 0])
+    before, after = _scores(validation, seed), _scores(test, seed + 1)
+    shared = np.flatnonzero(~np.isnan(after - before)[0, :, 0])
+    if not len(shared):
+        return []
     parts: dict[str, Any] = {
         f"{name}, over labels": np.s_[..., n] for n, name in enumerate(_MEASURES)
     }
     parts |= {f"{test.task.labels[n]}, over measures": np.s_[..., n, :] for n in shared.tolist()}
-    return [
-        {
-            "Technique": technique,
-            "Score": score,
-            **_compare(before[:, row][part], after[:, row][part]),
-        }
-        for row, technique in enumerate(test.techniques if len(shared) else ())
-        for score, part in parts.items()
-    ]
+    return [{"Score": name, **_compare(before[part], after[part])} for name, part in parts.items()]

@@ -52,7 +52,6 @@ def _tables(found: Examined, technique: str, own: Sequence[Outcome], seed: int) 
         return _predictions(found, {technique: own}, _in_fold(found, fold, partition))
 
     paired = validation_against_test(on(0, "validation"), on(0, "test"), seed)
-    rows = [{key: cell for key, cell in row.items() if key != "Technique"} for row in paired]
     tables: dict[str, Table] = {}
     if len(own) > 1:
         tested = [on(fold, "test") for fold in range(len(own))]
@@ -65,7 +64,7 @@ def _tables(found: Examined, technique: str, own: Sequence[Outcome], seed: int) 
             }
             for fold, each in enumerate(tested)
         ]
-    return tables | own[0].tables | {PAIRED_TITLE: rows}
+    return tables | own[0].tables | {PAIRED_TITLE: paired}
 
 
 def gather(run: RunRecord, found: Examined, seconds_per_scan: Mapping[str, float]) -> list[Run]:

@@ -61,9 +61,10 @@ def test_more_scans_of_the_same_patients_do_not_narrow_the_interval():
 
 
 @pytest.mark.parametrize("kind", TaskKind)
-def test_each_technique_gets_its_own_rows_on_every_kind_of_task(kind):
-    validation = synthetic_predictions(kind, [1, 1], 60, 0)
-    table = validation_against_test(validation, synthetic_predictions(kind, [1, 0.3], 60, 1))
+def test_a_fall_is_seen_on_every_kind_of_task(kind):
+    validation = synthetic_predictions(kind, [1], 60, 0)
+    tests = (synthetic_predictions(kind, [accuracy], 60, 1) for accuracy in (1, 0.3))
+    table = [row for test in tests for row in validation_against_test(validation, test)]
     perfect, fallen = (row for row in table if row["Score"] == "F1, over labels")
     assert perfect["Difference"] == 0
     assert fallen["95% to"] < 0
