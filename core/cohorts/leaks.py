@@ -1,5 +1,6 @@
 """The checks on what links cases: patients, copies, and the labels of copies."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,9 +43,10 @@ class Links:
 
     def crossings(self, groups: Groups) -> list[list[int]]:
         """For each group that lies in several given partitions, a case from each."""
-        marked = (rows[~np.isin(self.given[rows], ("", "outside"))] for rows in sets_of(groups))
-        firsts = (rows[np.unique(self.given[rows], return_index=True)[1]] for rows in marked)
-        return [sorted(rows.tolist()) for rows in firsts if len(rows) > 1]
+        firsts: dict[int, dict[str, int]] = defaultdict(dict)
+        for row in np.flatnonzero(~np.isin(self.given, ("", "outside"))).tolist():
+            firsts[groups[row]].setdefault(self.given[row], row)
+        return [list(rows.values()) for _, rows in sorted(firsts.items()) if len(rows) > 1]
 
 
 def _blocking(links: Links, check: Check, crossings: list[list[int]], noun: str) -> Finding:

@@ -12,13 +12,14 @@ from core.cohorts.likeness import likeness
 from core.cohorts.lookalikes import candidates
 from core.cohorts.looks import Look
 from core.decision.graph import components
+from core.imaging.threads import side_by_side
 
 Pair = tuple[int, int]
 
 # Films of different patients reach about 0.8, and most copies 0.98.
 _LEAST_LIKENESS = 0.9
 _LEAST_WITHIN_A_PATIENT = 0.95
-_PAIRS_AT_ONCE = 256
+_PAIRS_AT_ONCE = 128
 
 
 class Copy(NamedTuple):
@@ -61,14 +62,17 @@ def find_copies(looks: Sequence[Look], patients: Groups, are_slices: bool) -> li
     within = np.inf if are_slices else _LEAST_WITHIN_A_PATIENT
     least = np.where(patients[rows[fixed]] == patients[rows[moving]], within, _LEAST_LIKENESS)
     open_pairs = np.flatnonzero(np.isfinite(least))
-    near: dict[Pair, float] = {}
-    for start in range(0, len(open_pairs), _PAIRS_AT_ONCE):
+    scores = np.zeros(len(least))
+
+    def compare(start: int) -> None:
         some = open_pairs[start : start + _PAIRS_AT_ONCE]
-        scores = likeness(thumbnails[fixed[some]], thumbnails[moving[some]], warps[some])
-        for index, score in zip(some, scores.tolist(), strict=True):
-            if score >= least[index]:
-                first, second = sorted(rows[[fixed[index], moving[index]]].tolist())
-                near[first, second] = max(score, near.get((first, second), 0))
+        scores[some] = likeness(thumbnails[fixed[some]], thumbnails[moving[some]], warps[some])
+
+    side_by_side(compare, range(0, len(open_pairs), _PAIRS_AT_ONCE))
+    near: dict[Pair, float] = {}
+    for index in np.flatnonzero(scores >= least):
+        first, second = sorted(rows[[fixed[index], moving[index]]].tolist())
+        near[first, second] = max(float(scores[index]), near.get((first, second), 0))
     closest_first = sorted(near, key=near.__getitem__, reverse=True)
     return [Copy(*pair, 1.0, True) for pair in exact] + [
         Copy(*pair, near[pair], False) for pair in closest_first

@@ -1,7 +1,8 @@
 """A few candidate copies for each image, found through an inverted file, not among all pairs.
 
 Each image is filed under the sketches that it most resembles, of about √n. It is then looked up
-whole, under a range of crops and mirrored, each time in one of those lists.
+whole, under a range of crops and mirrored, each time in one of those lists. A list's length is
+bounded, so the work stays within n√n even if all the images look alike.
 """
 
 from collections.abc import Iterator
@@ -20,8 +21,9 @@ _MIRRORED = (((1, 0), (-1, 0)), ((0.92, 0), (-0.92, 0)))
 _WARPS = np.array([*product(_CROPS, _CROPS), *_MIRRORED], np.float32)
 _POINTS, _FREQUENCIES = 32, 11
 _LISTS_AN_IMAGE = 8
+_LONGEST_LIST = 3  # times the mean. Among 7,400 public films, the longest has 1.7.
 _CANDIDATES = 3
-_CHUNK = 1024
+_CHUNK, _SKETCHED_AT_ONCE = 1024, 64
 
 
 class Candidates(NamedTuple):
@@ -35,13 +37,45 @@ class Candidates(NamedTuple):
 def _sketches(thumbnails: Thumbnails, warps: Floats) -> Floats:
     """Images × warps × the lowest frequencies of the coarse detail."""
     cosines = dct(np.eye(_POINTS, dtype=np.float32), axis=0, norm="ortho")[:_FREQUENCIES]
-    axes = cosines @ sampler(warps[..., :1] * grid(_POINTS) + warps[..., 1:])
-    sketches = axes[:, 0] @ detail(thumbnails, COARSE)[:, None] @ axes[:, 1].mT
-    return np.asarray(sketches.reshape(len(thumbnails), len(warps), -1))
+    # The warps share a few crops, so each crop is taken once along each axis.
+    crops, used = np.unique(warps.reshape(-1, 2), axis=0, return_inverse=True)
+    axes = np.concatenate(cosines @ sampler(crops[:, :1] * grid(_POINTS) + crops[:, 1:]))
+    down, across = np.arange(len(axes)).reshape(len(crops), -1)[used.reshape(-1, 2).T]
+    places = (down[:, :, None] * len(axes) + across[:, None]).reshape(len(warps), -1)
+    batches = np.split(thumbnails, range(_SKETCHED_AT_ONCE, len(thumbnails), _SKETCHED_AT_ONCE))
+    spectra = (axes @ detail(batch, COARSE) @ axes.T for batch in batches)
+    return np.concatenate([each.reshape(len(each), -1).take(places, 1) for each in spectra])
 
 
 def _rows_by_value(values: NDArray[np.intp], count: int) -> list[NDArray[np.intp]]:
     return np.split(values.argsort(), np.bincount(values, minlength=count).cumsum()[:-1])
+
+
+def _lists(filed: Floats, heads: Floats) -> list[NDArray[np.intp]]:
+    """For each head, its images in rising order. An overfull list keeps the most alike."""
+    each = min(_LISTS_AN_IMAGE, len(heads))
+    chunks = np.split(filed, range(_CHUNK, len(filed), _CHUNK))
+    # Stable, so that among equal heads an image is filed under the one where it is looked up.
+    orders = ((-some @ heads.T).argsort(1, kind="stable") for some in chunks)
+    nearest = np.concatenate([order[:, :each].copy() for order in orders])
+    longest = _LONGEST_LIST * nearest.size // len(heads)
+    lists = (entries // each for entries in _rows_by_value(nearest.ravel(), len(heads)))
+    return [
+        np.sort(members[(filed[members] @ head).argsort()[-longest:]])
+        for members, head in zip(lists, heads, strict=True)
+    ]
+
+
+def _closest(
+    asked: Floats, askers: NDArray[np.intp], members: NDArray[np.intp], filed: Floats
+) -> tuple[NDArray[np.intp], Floats]:
+    """For each sketch, the member that is most like it, other than its own image, and how much."""
+    scores, rows = asked @ filed[members].T, np.arange(len(asked))
+    places = np.searchsorted(members[:-1], askers)
+    is_own = members[places] == askers
+    scores[rows[is_own], places[is_own]] = -np.inf
+    best = scores.argmax(1)
+    return members[best], scores[rows, best]
 
 
 def _best_few(
@@ -57,27 +91,24 @@ def _best_few(
 
 def candidates(thumbnails: Thumbnails) -> Candidates:
     count = len(thumbnails)
-    chunks = np.split(np.arange(count), range(_CHUNK, count, _CHUNK))
-    whole = np.concatenate([_sketches(thumbnails[rows], _WARPS[:1])[:, 0] for rows in chunks])
+    whole = _sketches(thumbnails, _WARPS[:1])[:, 0]
     # What all chests share says nothing, so each frequency is standardised.
     mean, spread = whole.mean(0), whole.std(0) + 1e-3
     filed = unit_rows((whole - mean) / spread)
     heads = filed[np.random.default_rng(0).choice(count, isqrt(count), replace=False)]
-    each = min(_LISTS_AN_IMAGE, len(heads))
-    nearest = np.concatenate([(filed[rows] @ heads.T).argsort(1)[:, -each:] for rows in chunks])
-    lists = [entries // each for entries in _rows_by_value(nearest.ravel(), len(heads))]
+    lists = _lists(filed, heads)
 
     found: list[NDArray[np.intp]] = []
-    for rows in chunks:
-        asked = unit_rows(np.concatenate((_sketches(thumbnails[rows], _WARPS) - mean) / spread))
+    for rows in np.split(np.arange(count), range(_CHUNK, count, _CHUNK)):
+        asked = unit_rows((np.concatenate(_sketches(thumbnails[rows], _WARPS)) - mean) / spread)
         asker = rows.repeat(len(_WARPS))
         match, score = asker.copy(), np.full(len(asked), -np.inf)
         by_list = _rows_by_value((asked @ heads.T).argmax(1), len(heads))
         for members, queries in zip(lists, by_list, strict=True):
             if len(members):
-                scores = asked[queries] @ filed[members].T
-                scores[asker[queries, None] == members] = -np.inf
-                match[queries], score[queries] = members[scores.argmax(1)], scores.max(1)
+                match[queries], score[queries] = _closest(
+                    asked[queries], asker[queries], members, filed
+                )
         found += _best_few(rows, match.reshape(len(rows), -1), score.reshape(len(rows), -1))
     fixed, moving, warp = np.concatenate(found).T
     return Candidates(fixed, moving, _WARPS[warp])

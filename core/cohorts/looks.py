@@ -1,7 +1,10 @@
 """The little that the audit needs to know of a scan: about 4 kB."""
 
 import hashlib
+import json
+import zlib
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,7 @@ _FRAME_GRID, _FRAME_DEPTH = 32, 3
 _FRAME = np.pad(
     np.zeros((_FRAME_GRID - 2 * _FRAME_DEPTH,) * 2, bool), _FRAME_DEPTH, constant_values=True
 )
+_FRAME_PIXELS = int(_FRAME.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,19 @@ class Look:
     patient: str  # the header's, as a pseudonym
     thumbnail: NDArray[np.uint8]
     frame: NDArray[np.uint8]
+
+    def to_bytes(self) -> bytes:
+        """With zlib's checksum, so that `from_bytes` can tell what a power cut has damaged."""
+        facts = json.dumps([self.digest, self.shape_zyx, self.modality, self.patient])
+        return zlib.compress(self.thumbnail.tobytes() + self.frame.tobytes() + facts.encode(), 0)
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> Self:
+        content = zlib.decompress(packed)
+        pixels = np.frombuffer(content, np.uint8, SIDE**2 + _FRAME_PIXELS)
+        digest, shape, modality, patient = json.loads(content[len(pixels) :])
+        thumbnail, frame = pixels[: SIDE**2].reshape(SIDE, SIDE), pixels[SIDE**2 :]
+        return cls(digest, tuple(shape), modality, patient, thumbnail, frame)
 
 
 def middle_slice(scan: Scan) -> Scan:

@@ -10,11 +10,10 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from posixpath import normpath
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from core.errors import ChestrankError
-from core.imaging.sources import Source, upload_source, zip_members
-from core.upload import Upload
+from core.imaging.sources import Source, zip_members
 
 MOST_FILES = 1_000_000
 MOST_UNPACKED_BYTES = 64 * 2**30
@@ -48,7 +47,7 @@ class Folder:
         return [name for name in names if not any(map(_is_clutter, name.split("/")))]
 
     def holds(self, name: str) -> bool:
-        return (self.root / name).exists()
+        return os.path.exists(self.root / name)  # noqa: PTH110 (Path's fails on too long a name)
 
     def source(self, name: str) -> Source:
         file = self.root / name
@@ -128,14 +127,14 @@ def unzipped(root: Path, zip_file: Path | Source) -> Pack:
     try:
         archive = ZipFile(zip_file if isinstance(zip_file, Path) else zip_file.open())
         return _pack(root, zip_members(archive, ".", MOST_FILES, MOST_UNPACKED_BYTES))
-    except BadZipFile:
-        raise ChestrankError(f"{root} is cut short, or is no zip. Zip the folder again.") from None
-    except ChestrankError as error:
+    except (ChestrankError, PermissionError) as error:
         raise ChestrankError(f"{root}: {error}") from None
+    except Exception:  # zipfile fails in many ways on bytes that have changed
+        raise ChestrankError(f"{root} is cut short, or is no zip. Zip the folder again.") from None
 
 
-def uploaded(files: Sequence[Upload]) -> Pack:
+def uploaded(files: Sequence[Source]) -> Pack:
     """One zip, or the files of a folder."""
     if len(files) == 1:
-        return unzipped(Path(files[0].name), upload_source(files[0]))
-    return _pack(Path("upload"), map(upload_source, files))
+        return unzipped(Path(files[0].name), files[0])
+    return _pack(Path("upload"), files)

@@ -13,6 +13,7 @@ from core.store.scratch import scratch
 from core.tables.write import csv_bytes
 from core.upload import Upload
 from services.cohorts.cases import for_each_scan, pseudonymised
+from services.cohorts.handover import Listing, handed_over, received
 from services.cohorts.library import AUDITOR, free_folder
 from services.cohorts.stored import SUFFIX, store_scan
 from services.roles import Account, Role
@@ -22,9 +23,9 @@ _COLUMNS = ("image", "label", "patient", "group", "source", "partition")
 _adding = threading.Lock()
 
 
-def _store(files: Sequence[Upload], folder: Path, nested: bool) -> None:
+def _store(listing: Listing, folder: Path, nested: bool) -> None:
     """Runs in a worker, since a native decoder may crash."""
-    cases = pseudonymised(read_tree(uploaded(files), "upload", nested))
+    cases = pseudonymised(read_tree(uploaded(received(listing)), "upload", nested))
     # Numbered by their rows in the table, by which findings name them.
     names = [f"{row + 2}{SUFFIX}" for row in range(len(cases))]
     places: dict[bool, str] = {}
@@ -53,7 +54,8 @@ def add_cohort(actor: Account, name: str, files: Sequence[Upload], nested: bool 
     actor.require(Role.ADMIN)
     with _adding, scratch() as incoming:
         folder = free_folder(" ".join(name.split()))
-        AUDITOR.call(_store, files, incoming, nested)
+        with handed_over(AUDITOR, files) as listing:
+            AUDITOR.call(_store, listing, incoming, nested)
         move(incoming, folder)
     note_alone(actor, Action.UPLOADED, f"cohort {folder.name}")
     return folder.name

@@ -1,22 +1,20 @@
 """Fills the cache of `models.images`, so that an image is decoded once for each form."""
 
 import hashlib
-import json
 import os
 import shutil
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from core.cohorts.cohort import Case
 from core.cohorts.looks import Look, look_at, middle_slice
+from core.disk import full_disk_explained
 from core.errors import ChestrankError
 from core.home import home
 from core.imaging.scan import Scan
 from core.store.database import patient_key
-from core.store.files import writing
 from models.form import FILM, Form
 from models.images import CachedImages
 from services.cohorts.cases import for_each_scan, gather
@@ -25,7 +23,7 @@ from services.cohorts.stored import preview_file
 if TYPE_CHECKING:
     from services.cohorts.examine import Examined
 
-_LOOK = "look.npz"
+_LOOK = "look.zlib"
 
 
 def _identity(image: Path) -> bytes:
@@ -53,28 +51,31 @@ def discard(stored_images: Sequence[Path]) -> None:
             file.unlink(missing_ok=True)
 
 
-def _load_look(folder: Path) -> Look:
-    with np.load(folder / _LOOK) as arrays:
-        digest, shape, modality, patient = json.loads(arrays["facts"].item())
-        return Look(digest, tuple(shape), modality, patient, arrays["thumbnail"], arrays["frame"])
+def _cached_look(folder: Path) -> Look | None:
+    try:
+        return Look.from_bytes((folder / _LOOK).read_bytes())
+    except (FileNotFoundError, zlib.error):
+        return None
 
 
 def looks_of(cases: Sequence[Case], folders: Sequence[Path]) -> list[Look]:
     """A single image's film is cached on the way."""
     films = CachedImages(folders, FILM.name)
+    looks = {row: look for row, folder in enumerate(folders) if (look := _cached_look(folder))}
 
     def keep(row: int, scan: Scan) -> None:
         film = FILM.prepare(middle_slice(scan))
         if not scan.is_volume:
             films.put(row, film)
-        look = look_at(scan, film)
-        facts = json.dumps([look.digest, look.shape_zyx, look.modality, look.patient])
-        with writing(folders[row] / _LOOK) as file:
-            np.savez(file, facts=facts, thumbnail=look.thumbnail, frame=look.frame)
+        looks[row] = look_at(scan, film)
+        # Not waited for on its way to the disk: one that is damaged is simply made again.
+        with full_disk_explained():
+            folders[row].mkdir(parents=True, exist_ok=True)
+            (folders[row] / _LOOK).write_bytes(looks[row].to_bytes())
 
-    missing = [row for row, folder in enumerate(folders) if not (folder / _LOOK).exists()]
+    missing = [row for row in range(len(folders)) if row not in looks]
     for_each_scan(cases, missing, "Reading images", keep)
-    return [_load_look(folder) for folder in folders]
+    return [looks[row] for row in range(len(folders))]
 
 
 def prepare(examined: "Examined", form: Form) -> None:
