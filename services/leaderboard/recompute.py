@@ -1,11 +1,12 @@
 """Ranks again from an exported workbook's inputs, and compares with the results it states."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from core.decision.choices import Merge, Method
 from core.decision.judgement import Judgement, Pair
@@ -19,11 +20,16 @@ from core.errors import ChestrankError
 from core.evaluation.bootstrap import bootstrap
 from core.evaluation.catalogue import spelt_as
 from core.evaluation.criteria import decision_matrix
-from core.evaluation.predictions_table import read_predictions
+from core.evaluation.predictions_table import REQUIRED_COLUMNS, read_predictions
 from core.evaluation.task import TaskKind
 from core.tables.read import read_table
-from core.tables.rows import Source, source_name
+from core.tables.rows import Source, sheets, source_name
+from core.tables.write import csv_bytes
+from core.upload import Upload
 from services.leaderboard.workbook import ANSWERS, SETTINGS, result_sheets
+
+_LABELS = TypeAdapter(list[str])
+_ERRORS = TypeAdapter(dict[str, dict[str, FiniteFloat]])
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,15 @@ def recompute(source: Source) -> Recomputed:
         settings = {row[0]: row[1] for row in _rows(source, SETTINGS)}
         matrix, resamples = _matrix(source, settings)
         ranking = vikor(matrix, _weights(source, settings, matrix), float(settings["v"]))
-        errors = json.loads(settings.get("errors", "{}"))
+        errors = _ERRORS.validate_json(settings.get("errors", "{}"))
         spread = uncertainty(ranking, resamples, errors) if resamples else None
         differences = list(_differences(source, ranking, spread))
         if settings["verdict"] != verdict(ranking, spread):
             differences.append(f"The stated verdict is not “{verdict(ranking, spread)}”")
+    except ValidationError:
+        raise ChestrankError(
+            f"{source_name(source)} garbles its labels or errors. Export it again."
+        ) from None
     except (KeyError, ValueError) as error:
         raise ChestrankError(
             f"{source_name(source)} lacks or garbles a value ({error}). Export it again."
@@ -56,6 +66,18 @@ def _rows(source: Source, headings: Sequence[str]) -> Iterator[tuple[str, ...]]:
     return zip(*map(read_table(source, headings).text, headings), strict=True)
 
 
+def _joined_predictions(source: Source) -> Upload:
+    """Many predictions run on over several sheets, each with the headings."""
+
+    def rows() -> Iterator[list[str]]:
+        for _, sheet in sheets(source):
+            if (header := next(sheet, []))[: len(REQUIRED_COLUMNS)] == list(REQUIRED_COLUMNS):
+                yield from chain([header], sheet)
+
+    joined = rows()
+    return Upload(f"{source_name(source)}, its predictions", csv_bytes(next(joined, []), joined))
+
+
 def _matrix(source: Source, settings: dict[str, str]) -> tuple[DecisionMatrix, Resamples | None]:
     directions = {row.criterion: row.direction for row in read_weights(source) if row.direction}
     rows = list(_rows(source, ("technique", "criterion", "from predictions", "figure")))
@@ -65,8 +87,8 @@ def _matrix(source: Source, settings: dict[str, str]) -> tuple[DecisionMatrix, R
     resamples = None
     if measured:
         kind, beta = TaskKind(settings["task"]), float(settings["beta"])
-        labels, positive = json.loads(settings["labels"]), settings["positive"] or None
-        predictions = read_predictions(source, kind, positive, labels)
+        labels, positive = _LABELS.validate_json(settings["labels"]), settings["positive"] or None
+        predictions = read_predictions(_joined_predictions(source), kind, positive, labels)
         techniques = predictions.techniques
         for name, own in decision_matrix(predictions, beta, measured).by_technique().items():
             figures |= {(name, key): figure for key, figure in own.items()}

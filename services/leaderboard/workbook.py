@@ -2,16 +2,17 @@
 
 import io
 import json
+import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
-import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
+import xlsxwriter
 
 from core.decision.uncertainty import Uncertainty
 from core.decision.vikor import Ranking
 from core.errors import ChestrankError
+from core.evaluation.predictions import Predictions
 from core.evaluation.predictions_table import predictions_rows
 from services.leaderboard.report import cautions, chapters, origin
 from services.leaderboard.standing import SEED, Standing
@@ -19,7 +20,8 @@ from services.sections import Figure
 
 SETTINGS = ("setting", "value")
 ANSWERS = ("expert", "first", "second", "ratio")
-_MOST_ROWS = 1_048_576
+_PREDICTIONS_A_SHEET, _MOST_PREDICTIONS = 1_000_000, 2_000_000
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _COLUMN_WIDTH = 24
 
 Rows = list[Sequence[object]]
@@ -68,13 +70,22 @@ def workbook_xlsx(standing: Standing) -> bytes:
         ]
     sheets["Report"] = _report(standing)
     if predictions := standing.benchmark.predictions:
-        if len(predictions.cases) * len(predictions.techniques) >= _MOST_ROWS:
-            raise ChestrankError(
-                f"A sheet holds {_MOST_ROWS:,} rows, too few for these predictions. "
-                "Download the report instead, or rank fewer techniques."
-            )
-        sheets["Predictions"] = predictions_rows(predictions)
+        sheets |= _prediction_sheets(predictions)
     return _xlsx(sheets)
+
+
+def _prediction_sheets(predictions: Predictions) -> dict[str, Iterable[Sequence[object]]]:
+    """To be written in turn, since each goes on where the last one ends."""
+    count = len(predictions.cases) * len(predictions.techniques)
+    if count > _MOST_PREDICTIONS:
+        raise ChestrankError(
+            f"A workbook holds {_MOST_PREDICTIONS:,} predictions, not {count:,}. "
+            "Download the report instead, or rank fewer techniques."
+        )
+    rows = predictions_rows(predictions)
+    header, sheets = next(rows), math.ceil(count / _PREDICTIONS_A_SHEET)
+    titles = ["Predictions", *(f"Predictions {number}" for number in range(2, sheets + 1))]
+    return {title: chain([header], islice(rows, _PREDICTIONS_A_SHEET)) for title in titles}
 
 
 def _panel_decided(standing: Standing) -> bool:
@@ -118,27 +129,23 @@ def _report(standing: Standing) -> Iterator[Sequence[object]]:
 
 
 def _xlsx(sheets: dict[str, Iterable[Sequence[object]]]) -> bytes:
-    book, bold = openpyxl.Workbook(write_only=True), Font(bold=True)
-
-    def cell(value: object, is_heading: bool) -> object:
-        if not isinstance(value, str):
-            return value
-        is_heading = is_heading or isinstance(value, _Heading)
-        legal: str = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
-        if not (is_heading or legal.startswith(("=", "#"))):
-            return legal
-        text = WriteOnlyCell(sheet, legal)
-        text.data_type = "s"  # or else =1+1 would be a formula, and #N/A an error
-        if is_heading:
-            text.font = bold
-        return text
-
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        sheet.freeze_panes = None if title == "Report" else "A2"
-        for column in range(1, 11):
-            sheet.column_dimensions[get_column_letter(column)].width = _COLUMN_WIDTH
-        for number, row in enumerate(rows):
-            sheet.append([cell(value, number == 0) for value in row])
-    book.save(file := io.BytesIO())
+    """XlsxWriter states each sheet's size. Without that, a reader goes through all to open one."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        bold = book.add_format({"bold": True})
+        for title, rows in sheets.items():
+            sheet = book.add_worksheet(title)
+            sheet.set_column(0, 9, _COLUMN_WIDTH)
+            if title != "Report":
+                sheet.freeze_panes(1, 0)
+            for number, row in enumerate(rows):
+                for column, value in enumerate(row):
+                    if not isinstance(value, str):
+                        sheet.write(number, column, value)
+                    elif value:
+                        # Always as text, or else =1+1 would be a formula.
+                        font = bold if not number or isinstance(value, _Heading) else None
+                        sheet.write_string(
+                            number, column, _CONTROL_CODES.sub("\ufffd", value), font
+                        )
     return file.getvalue()

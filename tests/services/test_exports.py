@@ -9,7 +9,7 @@ from core.evaluation.catalogue import CRITERIA
 from core.evaluation.task import TaskKind
 from core.upload import Upload
 from services.benchmarks import list_benchmarks, remove_benchmark
-from services.leaderboard import uploads
+from services.leaderboard import uploads, workbook
 from services.leaderboard.exports import (
     REPORT,
     WORKBOOK,
@@ -112,6 +112,22 @@ def test_names_stay_text(admin, choice):
     assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
     report = export(admin, choice, REPORT).decode()
     assert "&lt;img src=x&gt;" in report and "<img" not in report
+
+
+def test_a_name_like_a_sheets_own_markup_stays_text(admin):
+    names = ("<r><t>&</t></r>", "{=1+1}")
+    found = recompute(Upload(WORKBOOK, export(admin, Choice(store_trade_off(names)), WORKBOOK)))
+    assert (found.ranking.matrix.techniques, found.differences) == (names, ())
+
+
+def test_predictions_run_on_over_sheets_that_state_their_size(admin, choice, monkeypatch):
+    monkeypatch.setattr(workbook, "_PREDICTIONS_A_SHEET", 150)
+    book = openpyxl.load_workbook(io.BytesIO(export(admin, choice, WORKBOOK)), read_only=True)
+    assert [sheet.max_row for sheet in book if "Predictions" in sheet.title] == [151, 151, 101]
+    assert_recomputes(admin, choice)
+    monkeypatch.setattr(workbook, "_MOST_PREDICTIONS", 399)
+    with pytest.raises(ChestrankError, match="holds 399 predictions, not 400"):
+        export(admin, choice, WORKBOOK)
 
 
 def test_a_published_ranking_outlives_its_inputs(admin):
