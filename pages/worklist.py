@@ -64,12 +64,13 @@ def _show_table(
 ) -> tuple[list[Study], list[Study]]:
     """The studies that match the search, and those of them that are ticked."""
     search = st.text_input("Search", placeholder="Name, date, kind, call or label")
-    header = ["Study", "Added (UTC)", "Kind", *(c.name for c in cards), "Your label", "Shared"]
+    models = [card.name for card in cards]
+    header = ["Study", "Added (UTC)", "Kind", *models, "Your label", "Shared"]
     rows, wanted = {}, search_pattern(search)
     for study in studies:
-        calls = (_summary(readings.get((study.id, card.name))) for card in cards)
+        calls = [_summary(readings.get((study.id, model))) for model in models]
         own = (study.own_label or "", "shared" * study.shared)
-        row = (study.name, f"{study.created_at:%Y-%m-%d %H:%M}", study.kind, *calls, *own)
+        row = (study.name, study.created_at.isoformat(" ", "minutes"), study.kind, *calls, *own)
         if wanted.match(" ".join(row)):
             rows[study] = row
     shown = list(rows)

@@ -1,5 +1,6 @@
 """What happens when the server starts and stops."""
 
+import gc
 import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -44,4 +45,5 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     keep_tidy()
     _stop_explaining_on(signal.SIGTERM)
     _stop_explaining_on(signal.SIGINT)
+    gc.freeze()  # or each full collection would hold up a page to go through all the modules
     yield

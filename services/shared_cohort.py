@@ -27,6 +27,9 @@ def _changing() -> BaseFileLock:
     return FileLock(home() / "shared.lock")
 
 
+_OFFERED = select(StudyRow).where(StudyRow.shared, StudyRow.own_label.is_not(None))
+
+
 def cohort_folder(kind: Input) -> Path:
     return cohorts_folder() / f"{SHARED_PREFIX}{kind}s".lower().replace(" ", "-")
 
@@ -36,8 +39,7 @@ def _image(kind: Input, study_id: str) -> Path:
 
 
 def _offered(kind: Input) -> Sequence[StudyRow]:
-    query = select(StudyRow).where(StudyRow.shared, StudyRow.own_label.is_not(None))
-    query = query.filter_by(input=kind).order_by(StudyRow.created_at, StudyRow.id)
+    query = _OFFERED.filter_by(input=kind).order_by(StudyRow.created_at, StudyRow.id)
     with transaction() as database:
         return database.scalars(query).all()
 
@@ -54,7 +56,10 @@ def _write_labels(kind: Input) -> None:
 
 def count_offered(actor: Account) -> dict[Input, Counter[str]]:
     actor.require(Role.ADMIN)
-    counts = {kind: Counter(str(study.own_label) for study in _offered(kind)) for kind in Input}
+    query = _OFFERED.with_only_columns(StudyRow.own_label).order_by(StudyRow.own_label)
+    with transaction() as database:
+        found = {kind: database.scalars(query.filter_by(input=kind)) for kind in Input}
+        counts = {kind: Counter(map(str, labels)) for kind, labels in found.items()}
     return {kind: labels for kind, labels in counts.items() if labels}
 
 

@@ -35,7 +35,9 @@ class Tab:
     def __init__(self, socket: ClientConnection, http: httpx.AsyncClient) -> None:
         self._socket, self.http = socket, http
         self._session_id = self._query = ""
+        self.screen = ""
         self.elements: list[Element] = []
+        self.messages: list[ForwardMsg] = []
 
     def in_address(self, name: str) -> str | None:
         return next(iter(parse_qs(self._query).get(name, ())), None)
@@ -51,9 +53,10 @@ class Tab:
     async def rerun(self, *changes: WidgetState) -> None:
         """Returns when the page is drawn and at rest."""
         state = ClientState(query_string=self._query, widget_states=WidgetStates(widgets=changes))
+        state.page_name, self.messages = self.screen, []
         await self._socket.send(BackMsg(rerun_script=state).SerializeToString())
         while True:
-            message = await self._receive()
+            self.messages.append(message := await self._receive())
             if message.HasField("new_session"):
                 self._session_id, self.elements = message.new_session.initialize.session_id, []
             elif message.HasField("page_info_changed"):

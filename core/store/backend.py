@@ -30,8 +30,11 @@ def _unwrapped(value: dict[str, Any]) -> object:
     return float(word) if word in ("NaN", "Infinity", "-Infinity") else value
 
 
+_decoder = json.JSONDecoder(object_hook=_unwrapped)  # making one costs more than most values
+
+
 def _from_json(text: str | bytes) -> object:
-    return json.loads(text, object_hook=_unwrapped)
+    return _decoder.decode(text if isinstance(text, str) else text.decode())
 
 
 class Backend(ABC):

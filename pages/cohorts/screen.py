@@ -49,7 +49,7 @@ def _classes(cohort: StoredCohort) -> Section:
         [
             label,
             Figure(len(cases), f"{len(cases):,}", bar=(0, len(cases) / most)),
-            len({case.patient for case in cases} - {""}) or None,
+            f"{named:,}" if (named := len({case.patient for case in cases} - {""})) else None,
         ]
         for label, cases in cohort.by_label.items()
     ]
