@@ -63,7 +63,8 @@ def _show_welcome() -> None:
     st.info(
         "Drop in what your PACS exported: DICOM files, a folder or a zip, NIfTI, PNG or JPEG. "
         "A frontal chest X-ray gets class probabilities and a heat map. A chest CT opens in "
-        "three planes, with a result for the study and a score for each slice."
+        "three planes, with a result for the study and a score for each slice. "
+        "A series of more than 500 files arrives much sooner as one zip."
     )
     st.caption(
         "Only the pixels and a few technical tags are kept, and only you can see them. "

@@ -54,8 +54,13 @@ def _read(card: ModelCard, study_id: str, record: dict[str, Any]) -> Reading:
     return read_with(card, open_scan(study_id, record))
 
 
+def _load_reader() -> None:
+    """Called from here, so that the worker also imports this module before anyone waits."""
+    load_xray_model()
+
+
 def warm_up() -> None:
-    READER.warm_up(load_xray_model)
+    READER.warm_up(_load_reader)
 
 
 def find_reading(actor: Account, study_id: str, card: ModelCard) -> StoredReading | None:

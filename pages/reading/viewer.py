@@ -49,6 +49,7 @@ def show_viewer(study: Study, scan: Scan, readings: Mapping[ModelCard, Reading])
         for card, reading in readings.items()
         for label in reading.ranked
     ]
+    # For a list here, Streamlit would import pandas while the first picture waits.
     data = {
         "url": url,
         "shape": scan.pixels_zyx.shape,
@@ -56,10 +57,10 @@ def show_viewer(study: Study, scan: Scan, readings: Mapping[ModelCard, Reading])
         "unit": scan.unit,
         "spacing": scan.geometry.spacing_mm,
         "letters": scan.geometry.letters_zyx,
-        "windows": [asdict(window) for window in windows_for(scan)],
-        "overlays": overlays,
+        "windows": tuple(map(asdict, windows_for(scan))),
+        "overlays": tuple(overlays),
         "hasModes": study.input is Input.XRAY,
-        "palette": PALETTE.ravel().tolist(),
+        "palette": tuple(PALETTE.ravel().tolist()),
         "fade": FADE_LEVELS,
         "opacity": OPACITY,
         "threshold": THRESHOLD,
