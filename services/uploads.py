@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from core.imaging.found import Skipped
 from core.imaging.intake import each_scan
-from core.imaging.limits import MAX_UPLOAD_PIXELS
+from core.imaging.limits import MAX_UPLOAD_PIXELS, check_upload
 from core.imaging.scan import Scan
 from core.store.database import patient_key, transaction
 from core.store.files import move, new_id, pixels_file, save_array, study_folder
@@ -117,6 +117,7 @@ def add_studies(actor: Account, files: list[Upload]) -> Arrival:
     `files` is emptied, so that only the decoder holds them in memory.
     """
     actor.require(Role.RADIOLOGIST)
+    check_upload(len(files), sum(len(file.data) for file in files))
     with scratch() as folder, _spool(files) as spool:
         files.clear()
         release_memory()

@@ -24,3 +24,11 @@ def check_shape(shape_zyx: tuple[int, ...]) -> None:
             f"a side, {MAX_IMAGE_PIXELS:,} pixels an image and {MAX_SCAN_PIXELS:,} a scan. "
             "Use a smaller one."
         )
+
+
+def check_upload(files: int, size_bytes: int) -> None:
+    if files > MAX_FILES or size_bytes > MAX_UNPACKED_BYTES:
+        raise ChestrankError(
+            f"An upload may hold {MAX_FILES:,} files and {MAX_UNPACKED_BYTES // 2**30} GiB. "
+            "Send one study at a time."
+        )

@@ -47,8 +47,10 @@ class Planes:
             plane = np.rint(plane @ _LUMA_RGB)
             low, high = float(plane.min()), float(plane.max())
         if self._invert_about is not None:
-            plane = np.subtract(self._invert_about, plane, dtype=np.float64)
+            plane = _mirrored(plane, self._invert_about)
             low, high = self._invert_about - high, self._invert_about - low
+            if not max(-low, high) <= _LARGEST_VALUE:
+                raise ChestrankError(DAMAGED)
         whole = plane.dtype.kind != "f" or bool((plane == np.rint(plane)).all())
         with self._lock:
             self._types = [name for name in self._types if _holds(name, low, high, whole)]
@@ -94,10 +96,18 @@ class Planes:
         return Description(scan.modality, shape, spacing_mm, scan.unit, *values, scan.notes)
 
 
+def _is_narrow(plane: Pixels) -> bool:
+    return plane.dtype.kind in "iu" and plane.itemsize <= 2
+
+
+def _mirrored(plane: Pixels, about: float) -> Pixels:
+    is_exact = _is_narrow(plane) and float(about).is_integer() and abs(about) < 2**30
+    return np.subtract(np.int32(about) if is_exact else np.float64(about), plane)
+
+
 def _mean(plane: Pixels) -> float:
     """A column of 16-bit values cannot overflow 32 bits, which add up faster than floats."""
-    is_narrow = plane.dtype.kind in "iu" and plane.itemsize <= 2
-    columns = plane.sum(axis=0, dtype=np.int32 if is_narrow else np.float64)
+    columns = plane.sum(axis=0, dtype=np.int32 if _is_narrow(plane) else np.float64)
     return float(columns.sum(dtype=np.float64)) / plane.size
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from core.imaging.geometry import Floats
 from core.imaging.scan import Pixels
 
 
+@lru_cache(maxsize=64)
 def linear_weights(old: int, new: int) -> csr_array:
     return _widened(old, new, 1, lambda x: (1 - x).clip(min=0))
 
@@ -36,7 +38,7 @@ def smoothed_weights(old: int, places: Floats, sigma: float) -> csr_array:
 def resize_plane(plane_yx: Pixels, weights_y: csr_array, weights_x: csr_array) -> Pixels:
     """In float32. The product runs fast only down columns, so the plane is turned in between."""
     turned_xy = cv2.transpose(weights_y @ plane_yx.astype(np.float32, copy=False))
-    return cv2.transpose(weights_x @ turned_xy)
+    return np.asarray(cv2.transpose(weights_x @ turned_xy))
 
 
 def _widened(old: int, new: int, reach: int, kernel: Callable[[Floats], Floats]) -> csr_array:
@@ -47,7 +49,7 @@ def _widened(old: int, new: int, reach: int, kernel: Callable[[Floats], Floats])
     return _matrix(old, taps, kernel(np.abs(taps - centres) / width) * (taps >= 0) * (taps < old))
 
 
-def _matrix(old: int, taps: Floats, weights: Floats) -> csr_array:
+def _matrix(old: int, taps: Pixels, weights: Floats) -> csr_array:
     shares = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     rows, columns = np.nonzero(shares)
     sources = taps[rows, columns].clip(0, old - 1).astype(np.intp)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from pydicom import Dataset
-from pydicom.datadict import DicomDictionary, dictionary_VR
+from pydicom.datadict import dictionary_VR, keyword_dict
 from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import Tag
 from pydicom.valuerep import AMBIGUOUS_VR
@@ -23,7 +23,7 @@ _OTHER_KEYWORDS = """
 """
 _TAGS = {keyword: Tag(keyword) for keyword in _OTHER_KEYWORDS.split()} | {
     keyword: Tag(tag)
-    for tag, (*_, keyword) in DicomDictionary.items()
+    for keyword, tag in keyword_dict.items()
     if tag >> 16 == _IMAGE_PRESENTATION_GROUP and keyword
 }
 READ_TAGS = frozenset(map(int, _TAGS.values()))

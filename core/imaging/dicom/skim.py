@@ -20,7 +20,8 @@ _UNDEFINED = 0xFFFFFFFF
 def skim(content: bytes, *, is_implicit: bool) -> tuple[bytes, int] | None:
     """A little-endian data set cut down to the elements that are read and the start of its pixel
     data, and how many bytes were left out. None if the pixel data was not reached."""
-    kept, start, depth, last = [], 0, 0, len(content) - 12
+    kept: list[bytes] = []
+    start, depth, last = 0, 0, len(content) - 12
     while start <= last:
         group, number, vr, length = _START(content, start)
         tag, value = group << 16 | number, start + 8

@@ -40,7 +40,7 @@ class Rescale:
 def _shifted(stored: Pixels, by: int) -> Pixels:
     """A stored value that int16 cannot hold wraps round, and the sum wraps back."""
     ends = (by, int(stored.min()) + by, int(stored.max()) + by)
-    shifted = stored.astype(np.int16 if max(map(abs, ends)) < 2**15 else np.int64)
+    shifted: Pixels = stored.astype(np.int16 if max(map(abs, ends)) < 2**15 else np.int64)
     shifted += by
     return shifted
 
