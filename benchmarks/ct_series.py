@@ -39,7 +39,8 @@ def write_series(folder: Path, slices: int) -> list[Path]:
     random = np.random.default_rng(0)
     files = [folder / f"{z}.dcm" for z in range(slices)]
     for z, file in enumerate(files):
-        dataset, plane = (each[z * len(real) // slices] for each in (real, planes))
+        nearest = z * len(real) // slices
+        dataset, plane = real[nearest], planes[nearest]
         dataset.update({element.tag: element for element in private})
         noisy = plane + random.integers(20, size=plane.shape, dtype=plane.dtype)
         dataset.add_new("PixelData", "OW", noisy.clip(max=2**dataset.BitsStored - 1).tobytes())

@@ -7,9 +7,8 @@ Run `python -m benchmarks.reading_room`, with the `bench` extra installed.
 import argparse
 import json
 import sys
-import threading
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,8 +16,10 @@ from typing import Any
 import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
+from pydicom.data import get_testdata_file
 
 from benchmarks.ct_series import write_series
+from benchmarks.memory import watching
 from benchmarks.serving import chromium, fresh_home, running, serving, sign_up
 from core.imaging.intake import read_scan
 from services.accounts import SIGN_IN_COOKIE
@@ -40,11 +41,27 @@ _TIME_PEER = """() => {
   document.addEventListener("keydown", (event) => (pressed = event.timeStamp), true);
   document.addEventListener("load", () => waits.push(performance.now() - pressed), true);
 }"""
-_HAS_PICTURE = """canvas => new Promise(function look(done) {
-  const { width, height } = canvas;
-  const drawn = canvas.getContext("2d").getImageData(width >> 1, height >> 1, 1, 1).data[3];
-  drawn ? done() : requestAnimationFrame(() => look(done));
-})"""
+# Timed in the page, from the choice or click to the frame after the drawing. Playwright's own
+# waiting looks only twice a second.
+_TIME_UNTIL_DRAWN = """withOverlay => {
+  let start;
+  const note = (event) => (start ??= event.timeStamp);
+  for (const type of ["change", "click"]) addEventListener(type, note, true);
+  const hosts = document.getElementsByClassName("stBidiComponent");
+  window.drawn = new Promise(function look(done) {
+    const host = hosts[0]?.querySelector("[data-testid=stBidiComponentIsolated]");
+    const viewer = host?.shadowRoot?.querySelector(".viewer")?.viewer;
+    const ready = viewer?.loaded[viewer.point[0]] && (!withOverlay || viewer.overlay.heat);
+    if (ready) requestAnimationFrame(() => done((performance.now() - start) / 1000));
+    else setTimeout(look, 10, done);
+  });
+}"""
+# One 1841 × 1955 radiograph, as three kinds of DICOM file.
+_FILMS = {
+    "uncompressed": "RG1_UNCR",
+    "lossy_jpeg_2000": "RG1_J2KI",
+    "lossless_jpeg_2000": "RG1_J2KR",
+}
 
 
 def _response_ms(page: Page, act: Callable[[int], None]) -> dict[str, float]:
@@ -56,16 +73,15 @@ def _response_ms(page: Page, act: Callable[[int], None]) -> dict[str, float]:
     return {"median": median, "p95": p95}
 
 
-def _seconds_to_picture(page: Page, act: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def _seconds_to_picture(page: Page, act: Callable[[], object], *, overlay: bool = False) -> float:
+    page.evaluate(_TIME_UNTIL_DRAWN, overlay)
     act()
-    page.get_by_label("Scan", exact=True).evaluate(_HAS_PICTURE, timeout=300_000)
-    return round(time.perf_counter() - started, 2)
+    return round(float(page.evaluate("drawn")), 2)
 
 
 def _at_rest(page: Page) -> None:
     page.locator("[data-test-script-state=notRunning]").wait_for()
-    page.wait_for_timeout(3000)
+    page.wait_for_timeout(1500)
 
 
 def _window_ms(page: Page) -> dict[str, float]:
@@ -80,22 +96,23 @@ def _window_ms(page: Page) -> dict[str, float]:
 
 def _upload(page: Page, files: list[Path], server: psutil.Process, size: int) -> dict[str, float]:
     """Memory is what the server and its workers add together, in multiples of the volume."""
-
-    def resident() -> int:
-        return sum(each.memory_info().rss for each in (server, *server.children()))
-
-    def watch() -> None:
-        while not done.wait(0.01):
-            seen.append(resident())
-
-    seen, done = [resident()], threading.Event()
-    threading.Thread(target=watch).start()
     chooser = page.locator("input[type=file]")
-    seconds = _seconds_to_picture(page, lambda: chooser.set_input_files(files))
-    _at_rest(page)
-    done.set()
-    peak, after = (round((used - seen[0]) / size, 2) for used in (max(seen), resident()))
+    with watching([server, *server.children()]) as seen:
+        seconds = _seconds_to_picture(page, lambda: chooser.set_input_files(files))
+        _at_rest(page)
+    peak, after = (round((used - seen[0]) / size, 2) for used in (max(seen), seen[-1]))
     return {"seconds_to_picture": seconds, "peak_memory": peak, "memory_after": after}
+
+
+def _seconds_to_overlay(page: Page, url: str, film: str) -> float:
+    """The median of three uploads, each a new study in a freshly loaded page."""
+    file, seconds = str(get_testdata_file(f"{film}.dcm", download=False)), []
+    for _ in range(3):
+        page.goto(url)
+        _at_rest(page)
+        choose = partial(page.locator("input[type=file]").set_input_files, file)
+        seconds.append(_seconds_to_picture(page, choose, overlay=True))
+    return float(np.median(seconds))
 
 
 def _ours(page: Page, files: list[Path], size: int) -> dict[str, Any]:
@@ -109,6 +126,9 @@ def _ours(page: Page, files: list[Path], size: int) -> dict[str, Any]:
             result["x_ray_seconds_to_picture"] = _seconds_to_picture(page, sample.click)
         _at_rest(page)
         result["x_ray_drag_ms"] = _window_ms(page)
+        result["x_ray_seconds_to_overlay"] = {
+            kind: _seconds_to_overlay(page, url, film) for kind, film in _FILMS.items()
+        }
 
         page.goto(url)
         _at_rest(page)
