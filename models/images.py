@@ -7,6 +7,7 @@ cohorts, folds, heads and ensembles share them, and work that was cut short is n
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ from models.progress import Step, report
 
 Rows = NDArray[np.intp] | slice
 Derivation = Callable[[NDArray[Any]], NDArray[Any]]
-_CHUNK = 32
+_CHUNK, _WRITERS = 32, 8
 _WAIT_SECONDS = 0.05
 
 
@@ -87,8 +88,7 @@ class CachedImages(Images):
                 with derived._claimed(chunk := missing[start : start + _CHUNK]) as rows:
                     if rows:
                         take_share()
-                        for row, array in zip(rows, derivation(self[np.array(rows)]), strict=True):
-                            derived.put(row, array)
+                        derived._put_all(rows, derivation(self[np.array(rows)]))
                 lacking = [row for row in chunk if not derived.file(row).exists()]
                 elsewhere += lacking
                 done += len(chunk) - len(lacking)
@@ -110,6 +110,11 @@ class CachedImages(Images):
             # Whoever locks it from now on finds the image made, so the lock need not be one file.
             with suppress(OSError):
                 locks[row].unlink()
+
+    def _put_all(self, rows: Sequence[int], arrays: NDArray[Any]) -> None:
+        """Each file waits for the disk, so they wait together."""
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            list(writers.map(self.put, rows, arrays))
 
     def file(self, row: int) -> Path:
         return self.folders[row] / f"{self.name}.npy"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,9 @@ from models.explain.methods import Method
 from models.form import Input
 from models.images import CachedImages, HeldImages, Images
 from models.technique import Examples, Lesson
-from models.trained import Trained, load_trained, train
+
+if TYPE_CHECKING:  # it loads SciPy, which a process that only hands jobs out has no use for
+    from models.trained import Trained
 
 _TRAINING_CASES_SCORED = 256
 CASES_TIMED = 4
@@ -92,6 +94,8 @@ def _lesson(job: Job, images: Images, truth: NDArray[np.bool_]) -> Lesson:
 
 def seconds_per_scan(saved_in: Path, folders: Sequence[Path]) -> float:
     """From the prepared image to its scores, one at a time, with nothing cached."""
+    from models.trained import load_trained
+
     model, seconds = load_trained(saved_in), []
     for image in CachedImages(folders, model.form.name)[:]:
         started = time.perf_counter()
@@ -100,7 +104,7 @@ def seconds_per_scan(saved_in: Path, folders: Sequence[Path]) -> float:
     return min(seconds)
 
 
-def _explanations(job: Job, model: Trained, images: Images) -> dict[str, dict[str, float]]:
+def _explanations(job: Job, model: "Trained", images: Images) -> dict[str, dict[str, float]]:
     """On a sample of the test cases that is the same for every technique."""
     from models.explain.impact import measure
 
@@ -109,6 +113,8 @@ def _explanations(job: Job, model: Trained, images: Images) -> dict[str, dict[st
 
 
 def run_job(job: Job) -> Outcome:
+    from models.trained import train
+
     technique, truth = technique_named(job.technique), job.task.encode(job.labels)
     images = CachedImages(job.folders, technique.form.name)
     model = train(technique, _lesson(job, images, truth), job.reads)

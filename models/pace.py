@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from models.images import Images
+from models.images import HeldImages, Images
 
 
 def _convolutions(network: nn.Module) -> list[nn.Conv2d | nn.Conv3d]:
@@ -42,6 +42,9 @@ def repeatable(network: nn.Module) -> Iterator[None]:
 
 def loaded_ahead(images: Images, batches: Sequence[NDArray[np.intp]]) -> Iterator[NDArray[Any]]:
     """Each batch is read from disk while the one before it is learnt from."""
+    if isinstance(images, HeldImages):
+        yield from map(images.__getitem__, batches)
+        return
     with ThreadPoolExecutor(1) as loader:
         coming = loader.submit(images.__getitem__, batches[0])
         for rows in batches[1:]:

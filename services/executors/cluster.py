@@ -2,7 +2,7 @@
 
 import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +16,7 @@ from dask.utils import parse_timedelta
 
 from core.home import home
 from core.store.files import new_id
-from models.technique import Demand
-from services.executors.executor import ClusterError, Executor
+from services.executors.executor import ClusterError, Executor, Work
 from services.workers import WorkerCrashError
 
 T = TypeVar("T")
@@ -59,11 +58,12 @@ class ClusterExecutor(Executor):
             self.close()
             raise
 
-    def submit(self, call: Callable[[], T], demand: Demand) -> Future[T]:
+    def submit(self, works: Sequence[Work[T]]) -> list[Future[T]]:
         self._mark.touch()
-        future: Future[T] = Future()
-        self._send(future, pickle.dumps((call, demand)), bool(demand) and self.has_gpu())
-        return future
+        futures: list[Future[T]] = [Future() for _ in works]
+        for future, work in zip(futures, works, strict=True):
+            self._send(future, pickle.dumps(work), bool(work.demand) and self.has_gpu())
+        return futures
 
     def cancel(self, future: Future[Any]) -> None:
         future.cancel()
@@ -75,9 +75,9 @@ class ClusterExecutor(Executor):
 
     def tend(self) -> None:
         for future, sent in list(self._sent.items()):
-            if sent.remote.done():
-                result, error = self._fetch(sent)
+            if sent.remote.done() and (answer := self._fetch(sent)):
                 del self._sent[future]
+                result, error = answer
                 future.set_exception(error) if error else future.set_result(result)
         self._look()
         for future, sent in list(self._sent.items()):
@@ -100,12 +100,14 @@ class ClusterExecutor(Executor):
         )
         self._sent[future] = _Sent(parcel, on_gpu, remote)
 
-    def _fetch(self, sent: _Sent) -> tuple[Any, Exception | None]:
+    def _fetch(self, sent: _Sent) -> tuple[Any, Exception | None] | None:
         try:
             answer = sent.remote.result(patience_seconds())
         except distributed.KilledWorker:
             return None, WorkerCrashError("Every worker that took it stopped.")
         except Exception as error:
+            if not sent.remote.done():
+                return None  # its worker died with the answer, and another has it in hand
             raise self._lost() from error
         if isinstance(answer, str):
             raise ClusterError(answer)

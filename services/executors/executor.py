@@ -1,9 +1,10 @@
 """Where a run's jobs are done: in this machine's processes, or on a cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from core.errors import ChestrankError
 from models.technique import Demand
@@ -15,13 +16,19 @@ class ClusterError(ChestrankError):
     """No fault of any job's, so it stops the run, which can be resumed."""
 
 
+@dataclass(frozen=True)
+class Work(Generic[T]):
+    """The call may be made more than once, and where the home folder has another path."""
+
+    call: Callable[[], T]
+    demand: Demand = Demand.PLAIN
+    kin: str = ""  # work of one kin loads the same things, and its first fills the cache for all
+
+
 class Executor(ABC):
     @abstractmethod
-    def submit(self, call: Callable[[], T], demand: Demand) -> Future[T]:
-        """The call may be made more than once, and where the home folder has another path.
-
-        Its future raises what `Worker.call` would.
-        """
+    def submit(self, works: Sequence[Work[T]]) -> list[Future[T]]:
+        """Each future raises what `Worker.call` would."""
 
     @abstractmethod
     def cancel(self, future: Future[Any]) -> None:

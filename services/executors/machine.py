@@ -12,7 +12,7 @@ from models.cores import THREADS_VARIABLE
 from models.technique import Demand
 
 _GIGABYTES = {Demand.PLAIN: 1, Demand.FROZEN: 2, Demand.TRAINING: 8}
-_MOST_PROCESSES = 8  # each takes seconds to start, and jobs with more threads do as well
+_MOST_PROCESSES = 9  # each takes seconds to start; this serves eight GPUs
 _MOST_TRAINING_THREADS = 8
 
 

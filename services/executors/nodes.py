@@ -59,7 +59,7 @@ class _Jobs(distributed.WorkerPlugin):
             self.executor.close()  # it may hold the weights of a technique that was since replaced
             self.executor = _one_process()
         self._mark = mark
-        future, task = self.executor.submit(*pickle.loads(parcel)), worker.get_current_task()
+        (future,), task = self.executor.submit([pickle.loads(parcel)]), worker.get_current_task()
         while wait([future], _POLL_SECONDS).not_done:
             self.executor.tend()
             if future.cancelled() or worker.state.tasks[task].state == "cancelled":

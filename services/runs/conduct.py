@@ -20,7 +20,7 @@ from models.technique import Demand
 from services.benchmarks import Run
 from services.cohorts.stored import is_stored
 from services.executors.addresses import scheduler_address
-from services.executors.executor import ClusterError, Executor
+from services.executors.executor import ClusterError, Executor, Work
 from services.executors.local import LocalExecutor
 from services.runs import steps
 from services.runs.orders import Order
@@ -113,12 +113,13 @@ class Conductor:
     def _do_jobs(self, executor: Executor, demands: Mapping[str, Demand]) -> None:
         """First folds go first: they fill the cache for the others, and show a failure early."""
         run = find_run(self._run_id)
-        futures = {
-            job.id: executor.submit(Order(job, run.plan, run.fingerprint), demands[job.technique])
-            for job in sorted(run.jobs, key=lambda job: job.fold)
-            if job.state in ACTIVE
-        }
-        techniques = {job.id: job.technique for job in run.jobs}
+        jobs = sorted((job for job in run.jobs if job.state in ACTIVE), key=lambda job: job.fold)
+        works = [
+            Work(Order(job, run.plan, run.fingerprint), demands[job.technique], job.technique)
+            for job in jobs
+        ]
+        techniques = {job.id: job.technique for job in jobs}
+        futures = dict(zip(techniques, executor.submit(works), strict=True))
         while futures:
             wait(futures.values(), _POLL_SECONDS)
             executor.tend()
@@ -136,7 +137,8 @@ class Conductor:
         seconds = {}
         for technique, job in find_run(self._run_id).models.items():
             call = partial(seconds_per_scan, job.model_folder, folders)
-            future = self._await("Timing the models", self._here.alone(call, demands[technique]))
+            work = Work(call, demands[technique], technique)
+            future = self._await("Timing the models", self._here.alone(work))
             if not self._fails(technique, future):
                 seconds[technique] = future.result()
         return seconds
@@ -185,6 +187,9 @@ def _work_through_queue() -> None:
                 with suppress(ChestrankError, CancelledError), claimed(run_id):
                     if find_run(run_id).state in ACTIVE:
                         Conductor(run_id).conduct()
+        except StorageError as error:
+            logging.getLogger(__name__).warning("Runs are waiting. %s", error)
+            time.sleep(5)
         except Exception:
             logging.getLogger(__name__).exception("A run stopped on an unexpected fault.")
         time.sleep(2 * _POLL_SECONDS)

@@ -129,7 +129,7 @@ class RunRecord:
             parts.append(f"{len(jobs)} jobs at once")
         if left is not None:
             parts.append(f"roughly {max(round(left / 60), 1)} min left")
-        return " · ".join(parts) or ("Waiting for a worker" if self.jobs else "Starting")
+        return " · ".join(parts) or ("Waiting for a job to start" if self.jobs else "Starting")
 
 
 def run_folder(run_id: str) -> Path:

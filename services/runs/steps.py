@@ -48,8 +48,9 @@ def _unchanged(run_id: str) -> Examined:
 
 
 def audit_cohort(run_id: str) -> tuple[str, ...]:
-    """Returns the techniques that are asked for on such a cohort."""
-    return find_run(run_id).plan.techniques_for(_examined(run_id)[0].reads)
+    """Returns the techniques that need jobs: none, if the run has its jobs already."""
+    (found, fingerprint), run = _examined(run_id), find_run(run_id)
+    return () if fingerprint == run.fingerprint else run.plan.techniques_for(found.reads)
 
 
 def plan_jobs(run_id: str, techniques: Sequence[str]) -> None:

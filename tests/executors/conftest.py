@@ -42,7 +42,7 @@ class Cluster:
         pretence = (
             "from functools import partial; from services.executors import local;"
             "from tests.executors import calls;"
-            f"local.count_gpus, local._on_gpu = partial(int, {gpus}), calls.on_gpu"
+            f"local.count_gpus, local.on_gpu = partial(int, {gpus}), calls.on_gpu"
         )
         prelude = "" if gpus is None else pretence
         started = [self.start("worker", self.address, "--home", h, prelude=prelude) for h in homes]

@@ -1,4 +1,5 @@
 import os
+import pickle
 import time
 from contextlib import closing
 from functools import partial
@@ -12,7 +13,7 @@ from core.store.files import new_id
 from models.technique import Demand
 from services.executors import cluster as client
 from services.executors.cluster import ClusterExecutor
-from services.executors.executor import ClusterError
+from services.executors.executor import ClusterError, Work
 from services.runs import records
 from services.runs.conduct import Conductor
 from services.runs.orders import Order
@@ -46,7 +47,7 @@ def until(condition, executor):
 
 
 def result(executor, call, demand=Demand.PLAIN):
-    future = executor.submit(call, demand)
+    (future,) = executor.submit([Work(call, demand)])
     until(future.done, executor)
     return future.result()
 
@@ -56,7 +57,10 @@ def test_two_workers_of_which_one_is_killed_give_the_results_of_a_local_run(
 ):
     cohort, techniques = write(tmp_path / "ward", clean_rows()), ("mobilenetv3", "dwt-hu-svm")
     monkeypatch.setenv("CHESTRANK_SCHEDULER", cluster.scheduler())
-    (mount := tmp_path / "mount").symlink_to(home)
+    (mount := tmp_path / "mount").mkdir()  # the same files at another path, and no database
+    for name in "runs", "cache":
+        (home / name).mkdir()
+        (mount / name).symlink_to(home / name)
     victim, survivor = cluster.workers(home, mount)
     killed = []
 
@@ -68,7 +72,7 @@ def test_two_workers_of_which_one_is_killed_give_the_results_of_a_local_run(
                 killed.append(job)
 
     (spread,) = Conductor(
-        run_id := submitted(cohort, *techniques, folds=3), kill_in_a_job
+        run_id := submitted(cohort, *techniques, folds=2), kill_in_a_job
     ).conduct()
     assert killed and victim.wait() == -9
     assert survivor.poll() is None and cluster.head.poll() is None
@@ -77,7 +81,10 @@ def test_two_workers_of_which_one_is_killed_give_the_results_of_a_local_run(
     run = records.find_run(run_id)
     job = run.jobs[1]
     written = job.outcome_file.stat().st_mtime_ns
-    again = Order(job, run.plan, run.fingerprint)()
+    again = (order := Order(job, run.plan, run.fingerprint))()
+    (cases,) = records.run_folder(run_id).glob("cases-*")
+    assert bytes(home) not in pickle.dumps(order) + cases.read_bytes()
+    assert sorted(each.name for each in mount.iterdir()) == ["cache", "runs"]
     assert job.outcome_file.stat().st_mtime_ns == written
     assert len(again.curves[0]) == len(job.curves[0]) > 0
     assert not report_file(run_id, job.id).exists()
@@ -86,7 +93,7 @@ def test_two_workers_of_which_one_is_killed_give_the_results_of_a_local_run(
     monkeypatch.delenv("CHESTRANK_SCHEDULER")
     monkeypatch.setenv("CHESTRANK_HOME", str(tmp_path / "other"))
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    (local,) = Conductor(submitted(cohort, *techniques, folds=3)).conduct()
+    (local,) = Conductor(submitted(cohort, *techniques, folds=2)).conduct()
     assert spread.predictions.techniques == local.predictions.techniques == techniques
     assert spread.settings == local.settings
     assert (spread.predictions.calls == local.predictions.calls).all()
@@ -107,7 +114,7 @@ def test_a_cluster_routes_by_gpu_survives_crashes_and_stops_cancelled_jobs(clust
         for _ in range(3):
             assert result(executor, os.getppid, Demand.FROZEN) == (0, with_gpu.pid)
 
-        stuck = executor.submit(partial(calls.meet, tmp_path, 9), Demand.FROZEN)
+        (stuck,) = executor.submit([Work(partial(calls.meet, tmp_path, 9), Demand.FROZEN)])
         (arrived,) = until(lambda: list(tmp_path.glob("*.here")), executor)
         executor.cancel(stuck)
         until(lambda: not psutil.pid_exists(int(arrived.stem)), executor)

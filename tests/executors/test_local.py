@@ -12,6 +12,8 @@ import pytest
 from models.images import CachedImages
 from models.technique import Demand
 from services.executors import local
+from services.executors.dispatch import Dispatcher, Task
+from services.executors.executor import Work
 from services.executors.local import LocalExecutor
 from services.executors.machine import Machine
 from services.workers import WorkerCrashError
@@ -26,6 +28,27 @@ def executor(monkeypatch):
     monkeypatch.setattr(local, "count_gpus", int)
     with closing(LocalExecutor(Machine(cores=4, free_gigabytes=64, processes=2))) as opened:
         yield opened
+
+
+def submit(executor, call, demand):
+    return executor.submit([Work(call, demand)])[0]
+
+
+def test_a_process_keeps_to_its_technique_and_folds_wait_for_the_first_one_s_features():
+    dispatcher = Dispatcher(Machine(cores=3, free_gigabytes=64, processes=3))
+    dispatcher.gpu_lanes = []
+    for _ in range(2):
+        for kin, demand in ("a", FROZEN), ("svm", PLAIN), ("b", FROZEN):
+            dispatcher.add(Task(Work(int, demand, kin)))
+
+    def after(*finished):
+        return {lane: dispatcher.running[lane].work.kin for lane in dispatcher.assign(*finished)}
+
+    assert after() == {0: "svm", 1: "a", 2: "b"}
+    assert after(0) == {0: "svm"}
+    assert after(0) == {}
+    assert after(1, 2) == {1: "a", 2: "b"}
+    assert dispatcher.lane_for_timing(Work(int, FROZEN, "b")) == 2
 
 
 @pytest.mark.parametrize(
@@ -47,23 +70,23 @@ def test_a_machine_holds_what_its_cores_and_memory_allow(
 
 
 def test_calls_run_side_by_side_at_low_priority_and_share_out_the_cores(executor, tmp_path):
-    meeting = [executor.submit(partial(calls.meet, tmp_path, 2), d) for d in (PLAIN, FROZEN)]
+    meeting = [submit(executor, partial(calls.meet, tmp_path, 2), d) for d in (PLAIN, FROZEN)]
     first, second = (future.result(30) for future in meeting)
     assert first["pid"] != second["pid"]
     assert first["threads"] == second["threads"] == 2
     assert psutil.Process(first["pid"]).nice() > psutil.Process().nice()
 
-    busy = executor.submit(partial(calls.span, 0.2), PLAIN)
-    timed = executor.alone(partial(calls.span, 0.2), FROZEN)
-    trained = executor.submit(partial(calls.span, 0.2), TRAINING)
+    busy = submit(executor, partial(calls.span, 0.2), PLAIN)
+    timed = executor.alone(Work(partial(calls.span, 0.2), FROZEN))
+    trained = submit(executor, partial(calls.span, 0.2), TRAINING)
     spans = sorted((f.result(30) for f in (busy, timed, trained)), key=lambda span: span["start"])
     assert spans[0]["end"] <= spans[1]["start"] and spans[1]["end"] <= spans[2]["start"]
     assert timed.result()["threads"] == trained.result()["threads"] == 4
 
 
 def test_a_call_that_dies_beside_others_is_tried_once_more_alone(executor, tmp_path):
-    other = executor.submit(partial(calls.span, 1), PLAIN)
-    doomed = executor.submit(partial(calls.die, tmp_path), PLAIN)
+    other = submit(executor, partial(calls.span, 1), PLAIN)
+    doomed = submit(executor, partial(calls.die, tmp_path), PLAIN)
     assert isinstance(doomed.exception(30), WorkerCrashError)
     assert len(list(tmp_path.glob("*.died"))) == 2
     assert other.result()["end"]
@@ -83,11 +106,11 @@ def test_cancelling_ends_a_call_that_is_under_way_and_drops_one_that_waits(execu
 def test_with_a_gpu_networks_keep_to_its_process_and_other_jobs_go_beside(executor, monkeypatch):
     """The GPU is pretended."""
     monkeypatch.setattr(local, "count_gpus", partial(int, 1))
-    monkeypatch.setattr(local, "_on_gpu", calls.on_gpu)
-    networks = [executor.submit(os.getpid, demand) for demand in (FROZEN, TRAINING) * 2]
+    monkeypatch.setattr(local, "on_gpu", calls.on_gpu)
+    networks = [submit(executor, os.getpid, demand) for demand in (FROZEN, TRAINING) * 2]
     ((gpu, pid),) = {future.result(30) for future in networks}
     assert gpu == 0
-    assert executor.submit(os.getpid, PLAIN).result(30) != pid
+    assert submit(executor, os.getpid, PLAIN).result(30) != pid
 
 
 def cached(folder, count):

@@ -35,12 +35,13 @@ def cohort(tmp_path):
 
 @pytest.fixture
 def in_this_process(monkeypatch):
-    def at_once(_, task):
-        try:
-            task.future.set_result(task.call())
-        except ChestrankError as error:
-            task.future.set_exception(error)
-        return task.future
+    def at_once(_, *tasks):
+        for task in tasks:
+            try:
+                task.future.set_result(task.work.call())
+            except ChestrankError as error:
+                task.future.set_exception(error)
+        return [task.future for task in tasks]
 
     monkeypatch.setattr(LocalExecutor, "_queue", at_once)
 
@@ -124,7 +125,7 @@ def test_a_crash_fails_one_technique_and_a_cancelled_run_resumes_without_redoing
     def interfere(run):
         running = {job.technique for job in run.under_way}
         if "resnet18" in running:
-            conductor._here._lanes[0].worker.stop()
+            conductor._here._workers[0].stop()
         if "mobilenetv3" in running:
             control.cancel_run(admin, run_id)
 
