@@ -12,13 +12,14 @@ from starlette.websockets import WebSocketClose
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from core.addresses import app_path
+from core.errors import StorageError
 from server.cross_site import from_another_site
 from server.sub_path import route_path
 from services.accounts import SIGN_IN_COOKIE, signed_in
 from services.roles import Account
 
 _PUBLIC_PATH = re.compile(r"/sign-in(/back)?|/join/[\w-]+|/health|/_stcore/health", re.ASCII)
-_POLICY_VIOLATION = 1008
+_POLICY_VIOLATION, _TRY_AGAIN_LATER = 1008, 1013
 _IDLE_SECONDS = 2
 _FOREIGN = "Another site sent this request, so it was refused. Open chestrank, and do it there."
 _HEADERS = {
@@ -64,7 +65,11 @@ class Gate:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        request.scope["user"] = await _account(request)
+        try:
+            request.scope["user"] = await _account(request)
+        except StorageError as error:
+            await PlainTextResponse(str(error), 503)(request.scope, receive, send_with_headers)
+            return
         if from_another_site(request):
             answer: ASGIApp = PlainTextResponse(_FOREIGN, 403)
         elif request.user or _PUBLIC_PATH.fullmatch(route_path(request.scope)):
@@ -88,9 +93,15 @@ class Gate:
                         return await _dismiss(send)
                     if came:
                         return coming.result()
+            except StorageError:  # the page connects again by itself
+                await send({"type": "websocket.close", "code": _TRY_AGAIN_LATER})
+                return {"type": "websocket.disconnect", "code": _TRY_AGAIN_LATER}
             finally:
                 coming.cancel()
 
-        allowed = not from_another_site(socket) and await _account(socket)
+        try:
+            allowed = not from_another_site(socket) and await _account(socket)
+        except StorageError:
+            allowed = False
         answer = self.app if allowed else WebSocketClose(_POLICY_VIOLATION)
         await answer(socket.scope, receive_while_signed_in, send)

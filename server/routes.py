@@ -3,12 +3,14 @@
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from core.errors import ChestrankError
+from core.errors import ChestrankError, StorageError
 from server import cohorts, exports, health, sign_in, studies, trail
 from services.roles import NotAllowedError
 
 
 def _refuse(_request: Request, error: Exception) -> Response:
+    if isinstance(error, StorageError):
+        return PlainTextResponse(str(error), 503)
     return PlainTextResponse(str(error), 404 if isinstance(error, NotAllowedError) else 400)
 
 

@@ -58,9 +58,9 @@ class Postgresql(Backend):
         event.listen(self.engine, "before_cursor_execute", self._prepare, retval=True)
 
     def _prepare(
-        self, connection: Connection, _: Any, sql: str, values: Any, context: Any, __: bool
+        self, connection: Connection, _cursor: Any, sql: str, values: Any, *_: Any
     ) -> tuple[str, Any]:
-        if context.isinsert or context.isupdate or context.isdelete:
+        if sql.startswith(("INSERT", "UPDATE", "DELETE")):
             self.take_turn(connection)
         if isinstance(values, Mapping):
             return sql, _without_nul(values)

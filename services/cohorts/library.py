@@ -10,9 +10,9 @@ from pathlib import Path
 
 from core.cohorts.cohort import Case
 from core.cohorts.manifest import read_cohort
-from core.disk import sync
 from core.errors import ChestrankError
 from core.evaluation.task import label_key
+from core.store.files import move
 from core.tables.rows import sheets
 from services.cohorts.cache import discard
 from services.cohorts.report import Report, report_on
@@ -29,6 +29,7 @@ from services.trail import Action, note_alone
 from services.workers import Worker
 
 AUDITOR = Worker(background=True)
+_REMOVING = "labels.removed"
 _NAME = re.compile(r"\w[\w -]{0,59}")
 
 
@@ -110,20 +111,18 @@ def _remove_images(folder: Path) -> None:
 
 
 def finish_removals() -> None:
-    """An upload arrives with its table, so a folder without one was being removed."""
-    for folder in cohorts_folder().glob("*/"):
-        if not (folder.name.startswith(SHARED_PREFIX) or (folder / "labels.csv").exists()):
-            _remove_images(folder)
+    """Those that a kill cut short."""
+    for marker in cohorts_folder().glob(f"*/{_REMOVING}"):
+        _remove_images(marker.parent)
 
 
 def remove_cohort(actor: Account, name: str) -> None:
     """Its cached images go too. Leaderboards and models that came from it stay."""
     actor.require(Role.ADMIN)
     folder = _folder(name)
-    if not folder.is_dir():
+    if not (table := folder / "labels.csv").exists():
         return
-    (folder / "labels.csv").unlink(missing_ok=True)
-    sync(folder)
+    move(table, folder / _REMOVING)
     try:
         note_alone(actor, Action.DELETED, f"cohort {name}")
     finally:

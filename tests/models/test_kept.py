@@ -1,5 +1,6 @@
 """Models from a benchmark in the reading room. All are trained on synthetic scans."""
 
+import errno
 import json
 import shutil
 from dataclasses import replace
@@ -118,17 +119,17 @@ def test_read_gives_findings_as_a_list_and_says_which_method_drew_the_overlay(
 
 def test_a_model_is_whole_or_absent_and_only_the_admin_withdraws_it(trained, home, monkeypatch):
     job, record = trained[TaskKind.BINARY]
-    shipped, copy = list_models(), shutil.copytree
+    shipped, copy = list_models(), shutil.copyfile
 
     def fill_the_disk(*paths):
         copy(*paths)
-        raise OSError("No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(shutil, "copytree", fill_the_disk)
-        with pytest.raises(ChestrankError, match="No space left"):
+        patch.setattr(shutil, "copyfile", fill_the_disk)
+        with pytest.raises(ChestrankError, match="disk is full"):
             shelve("ward", job.save_in, record)
-    assert not list((home / "models").iterdir())
+    assert not [*home.glob("models/*"), *home.glob("scratch/*")]
     card = shelve("ward", job.save_in, record)
     assert [models_for(each, list_models())[-1].name for each in (Input.XRAY, Input.CT_SLICE)] == [
         "ward",

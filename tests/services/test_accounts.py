@@ -26,14 +26,14 @@ def admin():
     return accounts.signed_in(sign_up(Role.ADMIN))
 
 
-def test_only_digests_are_stored(admin, home):
+def test_only_digests_are_stored(on_sqlite, admin, home):
     link, token = accounts.invite(admin, Role.EXPERT), sign_in(admin.name, PASSWORD)
     stored = b"".join(file.read_bytes() for file in home.glob("chestrank.sqlite*"))
     assert b"$argon2id$" in stored
     assert not [secret for secret in (PASSWORD, token_of(link), token) if secret.encode() in stored]
 
 
-def test_a_link_works_once_even_for_simultaneous_visitors(admin):
+def test_a_link_works_once_even_for_simultaneous_visitors(any_database, admin):
     token = token_of(accounts.invite(admin, Role.EXPERT))
     with ThreadPoolExecutor(4) as threads:
         tries = [threads.submit(accounts.join, token, f"Test {n}", PASSWORD) for n in range(4)]
@@ -80,7 +80,7 @@ def test_recovery_sets_a_new_password_and_ends_old_sign_ins(admin, chestrank):
         sign_in(admin.name, PASSWORD)
 
 
-def test_simultaneous_visitors_cannot_share_a_name(admin):
+def test_simultaneous_visitors_cannot_share_a_name(any_database, admin):
     tokens = [token_of(accounts.invite(admin, Role.EXPERT)) for _ in range(2)]
     with ThreadPoolExecutor(2) as threads:
         tries = [threads.submit(accounts.join, token, "Test twin", PASSWORD) for token in tokens]

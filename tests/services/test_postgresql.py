@@ -1,7 +1,13 @@
+import asyncio
 import traceback
+from tempfile import TemporaryFile
 
 import pytest
+from websockets.exceptions import ConnectionClosed
 
+from benchmarks.clients.people import Expert
+from benchmarks.clients.tab import open_tab
+from benchmarks.serving import serving, sign_up
 from core.errors import ChestrankError, StorageError
 from core.store.database import patient_key
 from tests.postgresql import PASSWORD
@@ -91,3 +97,28 @@ def test_a_kill_on_either_side_of_the_first_commit_does_not_part_the_pair(on_pos
 def test_another_program_s_tables_are_left_alone(on_postgresql, postgres):
     postgres.run("CREATE TABLE users (id integer)", on_postgresql)
     assert "holds other tables" in refusal()
+
+
+def test_the_server_says_that_the_database_is_down_and_then_goes_on(on_postgresql, postgres):
+    expert = Expert(sign_up(experts=1)[1], 0)
+
+    async def visit(url):
+        async with open_tab(url, expert.token) as tab:
+            postgres.stop()
+            try:
+                refused = await tab.http.get("/")
+                with pytest.raises(ConnectionClosed, match="1013"):
+                    await expert.answer(tab)
+            finally:
+                postgres.start()
+        async with open_tab(url, expert.token) as tab:
+            await expert.answer(tab)
+        return refused
+
+    with TemporaryFile() as log, serving(log) as (url, _):
+        refused = asyncio.run(visit(url))
+        log.seek(0)
+        logged = log.read().decode()
+    assert refused.status_code == 503 and "cannot be used" in refused.text
+    assert PASSWORD not in refused.text + logged and "Traceback" not in logged
+    assert len(expert.answers) == 1 and not expert.lost()

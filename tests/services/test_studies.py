@@ -48,7 +48,7 @@ def add_one(user, files):
     return arrived.study_id
 
 
-def test_a_series_is_stored_whole_and_a_bad_file_is_set_aside(user, tmp_path):
+def test_a_series_is_stored_whole_and_a_bad_file_is_set_aside(any_database, user, tmp_path):
     files = uploaded(write_ct_series(tmp_path / "ct", chest_hu()))
     arrival = add_studies(user, [*files, Upload("notes.txt", b"not a scan")])
     assert [each.file for each in arrival.skipped] == ["notes.txt"]
@@ -177,7 +177,9 @@ def test_a_study_is_exported_on_a_chosen_grid(user, tmp_path):
         assert (scan.pixels_zyx.shape, scan.unit) == (shape, "HU")
 
 
-def test_only_shared_labelled_studies_form_the_cohort_and_can_be_withdrawn(user, tmp_path, home):
+def test_only_shared_labelled_studies_form_the_cohort_and_can_be_withdrawn(
+    any_database, user, tmp_path, home
+):
     pixels = np.random.default_rng(0).integers(4000, size=(5, 60, 50), dtype=np.uint16)
     ids = []
     for number, image in enumerate(pixels):
@@ -215,7 +217,7 @@ def test_a_zip_is_read_from_memory(user, tmp_path):
     assert add_studies(user, [Upload("export", packed.getvalue())]).studies[0].slices == 8
 
 
-def test_a_new_study_never_takes_the_name_of_another(user):
+def test_a_new_study_never_takes_the_name_of_another(any_database, user):
     first, _ = (add_one(user, [sample_upload()]) for _ in range(2))
     studies.delete_studies(user, [first])
     add_one(user, [sample_upload()])
@@ -242,3 +244,8 @@ def test_new_weights_read_afresh_and_the_old_verdict_is_kept(user, card):
 def test_a_search_matches_the_starts_of_words_and_whole_numbers(search, found):
     row = "Study 12 (x) 2027-02-02 10:02 CR Other abnormality 63%, you disagree"
     assert bool(search_pattern(search).match(row)) is found
+
+
+def test_an_upload_of_too_many_files_is_refused_whole(user):
+    with pytest.raises(ChestrankError, match="20,000 files"):
+        add_studies(user, [Upload("slice", b"")] * 20_001)
