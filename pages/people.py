@@ -1,22 +1,17 @@
 """The admin invites people, helps them back in, and revokes their access."""
 
-import math
-from collections.abc import Sequence
-from typing import TypeVar
-
 import streamlit as st
 
 from core.addresses import app_url
 from pages.refusals import attempt, refusals_shown
 from pages.session import current_account
 from pages.text import md
+from pages.widgets import one_page
 from services import accounts, people
 from services.names import LONGEST_NAME
 from services.people import OpenLink, Person
 from services.roles import Account, Role
 
-T = TypeVar("T")
-_ROWS_A_PAGE = 10
 _LINKS = "Open links"
 _WHAT_THEY_DO = {
     Role.RADIOLOGIST: "Uploads and reads scans, which only they can see.",
@@ -45,11 +40,11 @@ def render() -> None:
     ).casefold()
     if group == _LINKS:
         found = [link for link in links if search.strip() in link.purpose.casefold()]
-        for link in _one_page(found, f"{group} {search}"):
+        for link in one_page(found, f"{group} {search}"):
             _show_open_link(admin, link)
     else:
         named = [each for each in groups[group] if search.strip() in each.account.name.casefold()]
-        for person in _one_page(named, f"{group} {search}"):
+        for person in one_page(named, f"{group} {search}"):
             _show_person(admin, person)
 
 
@@ -75,14 +70,6 @@ def _offer_invitation(admin: Account) -> None:
             ]
         for role in chosen:
             show_link(accounts.invite(admin, role, meant_for))
-
-
-def _one_page(rows: Sequence[T], key: str) -> Sequence[T]:
-    pages = math.ceil(len(rows) / _ROWS_A_PAGE)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{len(rows):,} found." if rows else "None found.")
-        page = st.pagination(pages, key=f"page of {key}") if pages > 1 else 1
-    return rows[(page - 1) * _ROWS_A_PAGE : page * _ROWS_A_PAGE]
 
 
 def _show_person(admin: Account, person: Person) -> None:

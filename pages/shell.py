@@ -4,9 +4,11 @@ import streamlit as st
 
 from core.addresses import app_path
 from core.assets import ASSETS
-from pages import people, read, worklist
+from pages import people, read, trail, worklist
 from pages.cohorts import screen as cohorts
 from pages.leaderboard import screen as leaderboard
+from pages.pacs import connection as pacs_connection
+from pages.pacs import screen as pacs
 from pages.panel import screen as panel
 from pages.refusals import refusals_shown
 from pages.results import screen as results
@@ -16,10 +18,12 @@ from pages.techniques import screen as techniques
 from pages.text import md
 from pages.weigh import screen as weigh
 from services.roles import Role
+from services.single_sign_on import may_connect
 
 # In the order of the menu. A role's first screen is its home; None is for everyone.
 _SCREENS = (
     (read.render, "Read a scan", "read", "radiology", Role.RADIOLOGIST),
+    (pacs.render, "Find in PACS", "pacs", "manage_search", Role.RADIOLOGIST),
     (worklist.render, "Worklist", "worklist", "list_alt", Role.RADIOLOGIST),
     (weigh.render, "Weigh criteria", "weigh", "balance", Role.EXPERT),
     (leaderboard.render, "Leaderboard", "leaderboard", "leaderboard", None),
@@ -28,7 +32,9 @@ _SCREENS = (
     (techniques.render, "Techniques", "techniques", "network_intelligence", Role.ADMIN),
     (runs.render, "Runs", "runs", "play_circle", Role.ADMIN),
     (results.render, "Add results", "results", "upload", Role.ADMIN),
+    (pacs_connection.render, "PACS connection", "pacs-connection", "lan", Role.ADMIN),
     (people.render, "People", "people", "group", Role.ADMIN),
+    (trail.render, "Audit trail", "trail", "history", Role.ADMIN),
 )
 _SIGN_OUT = '<form method="post" action="{}"><button class="sign-out">Sign out</button></form>'
 
@@ -44,10 +50,13 @@ def render() -> None:
             st.Page(screen, title=title, url_path=path, icon=f":material/{icon}:")
             for screen, title, path, icon, role in _SCREENS
             if role is None or account.acts_as(role)
-        ]
+        ],
+        expanded=True,
     )
     with st.sidebar:
         st.caption(f"{md(account.name)} · {account.role}")
         st.html(_SIGN_OUT.format(app_path("/sign-out")))
+        if may_connect(account):
+            st.html(f'<a href="{app_path("/connect")}">Connect single sign-on</a>')
         st.caption("**chestrank** is for research use, not diagnosis.")
     page.run()

@@ -32,11 +32,17 @@ def render() -> None:
     header = ("Time (UTC)", "Who", "Role", "Did", "What")
     show(Section("Audit trail", header, rows, "" if rows else "No entry matches."), titled=False)
     with st.container(horizontal=True):
-        st.button("Newer", disabled=not turns, on_click=lambda: turns and turns.pop())
-        st.button("Older", disabled=found == entries, on_click=turns.extend, args=(entries[-1:],))
+        st.button("Newer", disabled=not turns, on_click=_turn_to, args=[turns[:-1]])
+        st.button(
+            "Older", disabled=found == entries, on_click=_turn_to, args=[turns + entries[-1:]]
+        )
         query = urlencode({key: value for key, value in vars(sieve).items() if value is not None})
         st.link_button("Export CSV", app_path(f"/trail.csv?{query}"), icon=":material/download:")
     st.caption("The export holds every entry that matches. Studies appear by id, never by name.")
+
+
+def _turn_to(turns: list[Entry]) -> None:
+    st.session_state["trail-turns"] = turns
 
 
 def _ask_sieve(admin: Account) -> Sieve:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from starlette.responses import Response, StreamingResponse
 
+_ANY_FILE = "application/octet-stream"
+
 
 def download(content: bytes | Iterator[bytes], file_name: str) -> Response:
     """`file_name` is always ours, never a user's text."""
@@ -11,5 +13,6 @@ def download(content: bytes | Iterator[bytes], file_name: str) -> Response:
         "Content-Disposition": f'attachment; filename="{file_name}"',
         "Cache-Control": "no-store",
     }
-    kind = Response if isinstance(content, bytes) else StreamingResponse
-    return kind(content, headers=headers, media_type="application/octet-stream")
+    if isinstance(content, bytes):
+        return Response(content, headers=headers, media_type=_ANY_FILE)
+    return StreamingResponse(content, headers=headers, media_type=_ANY_FILE)

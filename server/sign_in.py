@@ -139,6 +139,8 @@ async def connect(request: Request) -> Response:
 async def come_back(request: Request) -> Response:
     def act() -> Response:
         state, code = request.query_params.get("state"), request.query_params.get("code", "")
+        if "error" in request.query_params:  # some providers send it with no state
+            raise ProviderError("did not let you in")
         if not state or state != request.cookies.get(_STATE_COOKIE):
             raise NotAllowedError(single_sign_on.STALE)
         return _admit(request, single_sign_on.finish(_back_to(request), state, code, request.user))

@@ -126,7 +126,7 @@ def use_link(database: Session, link_hash: str, name: str, password_hash: str) -
         database.flush()
     except IntegrityError:
         raise ChestrankError(_TAKEN) from None
-    invitation = f"by the invitation of {invitee(Role(link.role), link.meant_for)}"
+    invitation = f"by the link meant for {link.meant_for}" if link.meant_for else "by link"
     note(database, account_of(user), Action.JOINED, invitation)
     return user
 

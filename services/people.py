@@ -46,7 +46,8 @@ def list_people(actor: Account) -> list[Person]:
 def _hold(database: Session, user_id: int, **changes: object) -> UserRow:
     """Locks the account for this transaction, so that no link or sign-in races its revocation."""
     change = update(UserRow).filter_by(id=user_id).values(changes or {"role": UserRow.role})
-    if (user := database.scalar(change.returning(UserRow))) is None:
+    user: UserRow | None = database.scalar(change.returning(UserRow))
+    if user is None:
         raise NotAllowedError("There is no such account.")
     return user
 
@@ -105,4 +106,4 @@ def withdraw_link(actor: Account, link_id: str) -> None:
         link = database.scalar(delete(LinkRow).filter_by(token_hash=link_id).returning(LinkRow))
         if link is None:
             raise ChestrankError("That link is used or gone. Look for its holder among the people.")
-        note(database, actor, Action.REVOKED, f"a link: {_purpose(database, link)}")
+        note(database, actor, Action.REVOKED, f"the link “{_purpose(database, link)}”")

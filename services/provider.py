@@ -12,6 +12,7 @@ ISSUER_VARIABLE = "CHESTRANK_OIDC_ISSUER"
 CLIENT_VARIABLE = "CHESTRANK_OIDC_CLIENT_ID"
 SECRET_VARIABLE = "CHESTRANK_OIDC_CLIENT_SECRET"
 _PATIENCE_SECONDS = 10
+_SIGNATURES = "id_token_signing_alg_values_supported"
 
 
 class ProviderError(ChestrankError):
@@ -35,9 +36,10 @@ class Provider:
 
     def subject(self, back_to: str, code: str, nonce: str, verifier: str) -> str:
         """Who signed in, once the token's signature, issuer, audience, age and nonce are good."""
+        wanted = {"iss": {"values": [self.issuer]}, "aud": {"values": [self.client_id]}}
         with self._client() as client:
             token = client.fetch_access_token(back_to, code=code, code_verifier=verifier)
-            claims = client.parse_id_token(token, nonce)
+            claims = client.parse_id_token(token, nonce, wanted) if token.get("id_token") else None
         if not (claims and claims["sub"]):
             raise ProviderError("did not say who you are")
         return str(claims["sub"])
@@ -51,12 +53,12 @@ class Provider:
         from requests import ConnectionError, RequestException, Timeout
         from requests.exceptions import SSLError
 
-        class Client(base.OAuth2Mixin[Any], base.OpenIDMixin, base.BaseApp[Any]):
+        class Client(base.OAuth2Mixin, base.OpenIDMixin, base.BaseApp):  # type: ignore[misc]
             client_cls = OAuth2Session
 
         options = {"scope": "openid", "code_challenge_method": "S256"}
         try:
-            yield Client(
+            client = Client(
                 base.FrameworkIntegration("chestrank"),
                 client_id=self.client_id,
                 client_secret=self.client_secret,
@@ -64,6 +66,12 @@ class Provider:
                 server_metadata_url=f"{self.issuer.rstrip('/')}/.well-known/openid-configuration",
                 client_kwargs=options | {"default_timeout": _PATIENCE_SECONDS},
             )
+            described = client.load_server_metadata()
+            if described.get("issuer") != self.issuer:
+                raise ProviderError(f"calls itself {described.get('issuer')}, not {self.issuer}")
+            signatures = described.get(_SIGNATURES) or ["RS256"]
+            described[_SIGNATURES] = [each for each in signatures if each != "none"]
+            yield client
         except SSLError:
             raise ProviderError("has a certificate that this server does not trust") from None
         except (ConnectionError, Timeout):

@@ -13,7 +13,7 @@ from core.store.database import transaction
 from core.store.tables import UserRow, now
 from services import accounts
 from services.credentials import digest, new_token
-from services.provider import Provider, ProviderError, configured_provider
+from services.provider import Provider, configured_provider
 from services.roles import Account, NotAllowedError
 from services.throttle import Visitor
 from services.trail import Action, note
@@ -89,8 +89,6 @@ def finish(back_to: str, state: str, code: str, present: Account | None) -> str:
         begun = database.scalar(taken.where(HandshakeRow.expires_at > now()))
     if begun is None or begun.user_id not in (None, present and present.id):
         raise NotAllowedError(STALE)
-    if not code:
-        raise ProviderError("did not let you in")
     provider = _provider()
     subject = provider.subject(back_to, code, begun.nonce, begun.verifier)
     with transaction() as database:

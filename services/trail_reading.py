@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select, tuple_
 
+from core.errors import ChestrankError
 from core.store.access_tables import DeedRow
 from core.store.database import transaction
 from core.tables.write import csv_bytes
@@ -26,6 +27,10 @@ class Sieve:
     first_day: date | None = None
     last_day: date | None = None
     words: str = ""
+
+    def __post_init__(self) -> None:
+        if "\0" in f"{self.who}{self.words}":
+            raise ChestrankError("The search holds a null character. Type it again.")
 
 
 class Entry(NamedTuple):

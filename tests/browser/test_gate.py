@@ -23,7 +23,8 @@ PATHS = (
 def test_nothing_answers_without_a_sign_in(site):
     from server.routes import ROUTES
 
-    ours = [route.path for route in ROUTES if not route.path.startswith(("/sign-in", "/join"))]
+    public = ("/sign-in", "/join", "/health")
+    ours = [route.path for route in ROUTES if not route.path.startswith(public)]
     for cookies in ({}, {SIGN_IN_COOKIE: "made-up"}):
         with httpx.Client(base_url=site.url, cookies=cookies, trust_env=False) as client:
             for path in (*PATHS, *ours):
