@@ -20,10 +20,11 @@ def show_matches(user: Account, matches: Matches) -> None:
     if not studies:
         st.info("No study matches. Try fewer letters of the name, capitals, or wider dates.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        count = "1 study" if len(studies) == 1 else f"{len(studies)} studies, newest first"
-        more = " :orange[The PACS may hold more, and newer. Narrow the search to be sure.]"
-        st.markdown(f"**{count}.**{more * matches.may_be_more}", width="stretch")
+    summary, pager = st.columns([3, 2], vertical_alignment="center")
+    count = "1 study" if len(studies) == 1 else f"{len(studies)} studies, newest first"
+    more = " :orange[The PACS may hold more, and newer. Narrow the search to be sure.]"
+    summary.markdown(f"**{count}.**{more * matches.may_be_more}")
+    with pager.container(horizontal_alignment="right"):
         pages = math.ceil(len(studies) / _PER_PAGE)
         page = st.pagination(pages, key="pacs-page", persist_state="session") if pages > 1 else 1
     with st.container(gap="xsmall"):
@@ -36,7 +37,7 @@ def _line(*parts: str | None) -> str:
 
 
 def _day(day: date | None) -> str | None:
-    return day and f"{day.day} {day:%b %Y}"
+    return f"{day.day} {day:%b %Y}" if day else None
 
 
 def _images(count: int | None) -> str | None:
@@ -48,9 +49,8 @@ def _show_study(user: Account, study: PacsStudy) -> None:
         who, what, actions = st.columns([3, 4, 2], vertical_alignment="center")
         with who.container(gap=None):
             st.markdown(f"**{md(study.patient_name or 'No name')}**")
-            st.caption(
-                _line(study.patient_id, study.born and f"born {_day(study.born)}", study.sex)
-            )
+            born = f"born {_day(study.born)}" if study.born else None
+            st.caption(_line(study.patient_id, born, study.sex))
         with what.container(gap=None):
             when = f"{_day(study.day)} {study.time}" if study.day else "No date"
             st.markdown(_line(when, study.description))

@@ -1,6 +1,6 @@
 """A study on its way from the PACS to the reading room."""
 
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -41,16 +41,28 @@ def follow_pull() -> None:
     if refusal := st.session_state.pop("pacs-refusal", None):
         with refusals_shown():
             raise refusal
+    if is_pulling():
+        _watch()
+
+
+@st.fragment(run_every=0.3)
+def _watch() -> None:
     if (pull := st.session_state.get("pacs-pull")) is None:
-        return
+        st.rerun()
+    if pull.arrival.done():
+        _finish(pull)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        bar = st.progress(0, "Asking the PACS…")
-        if st.button("Cancel") and not pull.progress.is_received:
-            pull.progress.is_cancelled = True
-            del st.session_state["pacs-pull"]
-            st.rerun()
-    while wait([pull.arrival], 0.2).not_done:
-        bar.progress(min(pull.progress.files / (pull.images or float("inf")), 1), _status(pull))
+        st.progress(min(pull.progress.files / pull.images, 1) if pull.images else 0, _status(pull))
+        st.button("Cancel", on_click=_cancel, args=[pull], disabled=pull.progress.is_received)
+
+
+def _cancel(pull: _Pull) -> None:
+    if not pull.progress.is_received:
+        pull.progress.is_cancelled = True
+        st.session_state.pop("pacs-pull", None)
+
+
+def _finish(pull: _Pull) -> NoReturn:
     del st.session_state["pacs-pull"]
     if refusal := pull.arrival.exception():
         st.session_state["pacs-refusal"] = refusal

@@ -24,15 +24,14 @@ def render() -> None:
         return
     if query := _ask():
         _search(user, query)
-    status = st.container()
+    with st.container():
+        follow_pull()
     if matches := st.session_state.get("pacs-matches"):
         show_matches(user, matches)
     st.caption(
         "What you search for and the names shown here are not kept. A study that you open is "
         "stored like an upload: its pixels, under a neutral name, for you alone."
     )
-    with status:
-        follow_pull()
 
 
 def _term(label: str, hint: str) -> str:
@@ -55,7 +54,7 @@ def _ask() -> Query | None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             days = st.date_input(
                 "Study dates",
-                (),
+                [],
                 "1980-01-01",
                 key="pacs-days",
                 format="YYYY-MM-DD",

@@ -59,8 +59,9 @@ def remove_connection(actor: Account) -> None:
 
 def get_connection(actor: Account) -> Connection | None:
     actor.require(Role.ADMIN)
-    saved = _saved()
-    return saved and Connection(saved.address, bool(saved.authorization), saved.authority_pem)
+    if (saved := _saved()) is None:
+        return None
+    return Connection(saved.address, bool(saved.authorization), saved.authority_pem)
 
 
 def is_connected(actor: Account) -> bool:
@@ -88,4 +89,4 @@ def open_client(actor: Account) -> "Client":
 def _saved() -> Endpoint | None:
     with transaction() as database:
         row = database.get(PacsRow, _ID)
-        return row and Endpoint(row.address, row.authorization, row.authority_pem)
+        return Endpoint(row.address, row.authorization, row.authority_pem) if row else None

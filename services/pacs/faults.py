@@ -16,7 +16,7 @@ from services.pacs.records import NOT_DICOMWEB
 
 CUT_SHORT = "The PACS's reply was cut short. Try again."
 TOO_SLOW = "The PACS did not answer in time. Try again, or ask for less at once."
-_UNREACHABLE = "The PACS cannot be reached. Check its address, the network and any firewall."
+_UNREACHABLE = "The PACS cannot be reached. An admin should check its address and the network."
 _STATUSES = {
     206: "The PACS could send only some of the images. Ask its admin about the rest.",
     400: "The PACS did not understand the request. Try a simpler search, or check that the "
@@ -32,7 +32,7 @@ _STATUSES = {
 # The first that is among an error's causes names it.
 _CAUSES: tuple[tuple[type[Exception], str], ...] = (
     (socket.gaierror, "The PACS's host name is not known. Check the address."),
-    (ConnectionRefusedError, "Nothing listens at the PACS's address. Check its host and port."),
+    (ConnectionRefusedError, "Nothing listens at the PACS's address. It is down, or has moved."),
     (requests.ConnectTimeout, _UNREACHABLE),
     (TimeoutError, TOO_SLOW),
     (ssl.SSLError, "No secure connection could be made. Check that this port speaks https."),

@@ -28,19 +28,23 @@ class Progress:
             raise ChestrankError("It was cancelled.")
         self.received_bytes += count
 
+    def finish(self) -> None:
+        self.advance(0)
+        self.is_received = True
+
 
 def pull_series(
     actor: Account, study: PacsStudy, series: Sequence[PacsSeries], progress: Progress
 ) -> Arrival:
     try:
         files = _fetch(actor, study, series, progress)
+        progress.finish()
     except ChestrankError as error:
-        # Without its traceback, which would keep every file in memory for as long as it lives.
-        error.__traceback__ = error.__context__ = None
-        error.args = (f"{error} Nothing was added to your worklist.",)
-        raise
-    progress.is_received = True
-    return add_studies(actor, files)
+        refusal = type(error)(f"{error} Nothing was added to your worklist.")
+    else:
+        return add_studies(actor, files)
+    # Raised out here, since the first error's traceback holds every file in memory.
+    raise refusal
 
 
 def _fetch(

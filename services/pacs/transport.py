@@ -72,8 +72,8 @@ class Transport(HTTPAdapter):
         self, request: requests.PreparedRequest, *arguments: Any, **options: Any
     ) -> requests.Response:
         request.headers.pop("Host", None)  # dicomweb-client's lacks the port
-        # A query may hold a bare star (RFC 3986 3.4), and Debian's Orthanc knows no other.
-        request.url = str(request.url).replace("%2A", "*")
+        # A query may hold these bare (RFC 3986 3.4), and Debian's Orthanc decodes no escape.
+        request.url = str(request.url).replace("%2A", "*").replace("%2F", "/")
         response = super().send(request, *arguments, **options)
         try:
             check_status(response.status_code)  # here, before the session would follow a redirect

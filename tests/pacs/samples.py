@@ -68,7 +68,7 @@ def ward():
         film(
             f"{ROOT_UID}.3.{day}",
             PatientName=name,
-            PatientID=f"W{day}",
+            PatientID=f"W/{day}",
             StudyDate=f"202401{day:02}",
             StudyDescription="Chest PA",
             Modality=("CR", "DX")[day % 2],

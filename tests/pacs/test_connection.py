@@ -7,10 +7,12 @@ import subprocess
 import pytest
 
 from core.errors import ChestrankError
+from services.backups import back_up
 from services.pacs import connection
 from services.pacs.connection import check_connection, get_connection, set_connection
 from services.pacs.endpoint import basic, bearer
 from services.roles import NotAllowedError
+from tests.fuzz.mutations import unzipped
 from tests.pacs.mock import mock_pacs
 from tests.pacs.samples import ADMIN, RADIOLOGIST
 from tests.programs import free_port, need
@@ -47,6 +49,12 @@ def test_credentials_go_to_their_own_host_alone(pacs, monkeypatch):
     assert request.headers["Authorization"] == "Bearer t0ken"
     assert request.headers["Host"] == f"127.0.0.1:{pacs.server_port}"
     assert not other.requests
+
+
+def test_a_backup_keeps_the_address_but_not_the_credentials(pacs, tmp_path):
+    back_up(file := tmp_path / "backup.zip")
+    content = b"".join(unzipped(file.read_bytes()).values())
+    assert pacs.address.encode() in content and b"t0ken" not in content
 
 
 def test_bad_entries_are_refused_without_being_quoted():

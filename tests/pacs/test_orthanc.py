@@ -48,7 +48,8 @@ def test_each_term_finds_its_studies_with_the_newest_first():
     assert found(patient_name="quill", modalities=("CR", "DX")) == both[1:]
     week = found(days=(date(2024, 1, 3), date(2024, 1, 9)), modalities=("CR", "DX"))
     assert week == [f"{samples.ROOT_UID}.3.{day}" for day in range(9, 2, -1)]
-    assert found(patient_name="nobody") == found(patient_id="x&PatientID=W1") == []
+    assert found(patient_id="W/3") == week[-1:]
+    assert found(patient_name="nobody") == found(patient_id="x&PatientID=W/1") == []
 
 
 def test_pages_are_gathered(monkeypatch):

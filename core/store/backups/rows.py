@@ -9,6 +9,8 @@ from typing import IO, Any
 from sqlalchemy import Column, Connection, DateTime, LargeBinary, MetaData, Table, func, select
 
 _ROWS_AT_ONCE = 500
+# Whoever finds a backup must not find the key to the hospital's PACS in it.
+_LEFT_BLANK = {"pacs": {"authorization": ""}}
 
 
 def tables_of(connection: Connection) -> list[Table]:
@@ -22,9 +24,10 @@ def _as_text(value: bytes | datetime) -> str:
 
 
 def write_rows(connection: Connection, table: Table, file: IO[bytes]) -> None:
+    blanks = _LEFT_BLANK.get(table.name, {})
     query = select(table).order_by(*table.primary_key)
     for row in connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)).mappings():
-        file.write(json.dumps(dict(row), default=_as_text).encode() + b"\n")
+        file.write(json.dumps(dict(row) | blanks, default=_as_text).encode() + b"\n")
 
 
 def _parser(column: Column[Any]) -> Callable[[Any], object]:
