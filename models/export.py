@@ -29,9 +29,9 @@ def _antialiased_resize(graph: Any, images: Any, sides: Any, *_options: Any) -> 
 def export(network: nn.Module) -> bytes:
     """For one film, as floating-point greys."""
     file, weights = io.BytesIO(), weights_of(network)
-    # The newer exporter takes ten times as long. This one warns of that, and of every fixed size.
+    # The newer exporter needs onnxscript. This one warns of its age, and of every fixed size.
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.register_custom_op_symbolic(
+        torch.onnx.register_custom_op_symbolic(  # type: ignore[attr-defined]
             "aten::_upsample_bilinear2d_aa", _antialiased_resize, _OPSET
         )
         torch.onnx.export(

@@ -46,7 +46,8 @@ def within_memory(work: Callable[[int], T], batch: int) -> tuple[T, int]:
 
 def sent(array: NDArray[Any], device: torch.device) -> Tensor:
     """From pinned memory a copy joins the GPU's queue, and the next batch loads meanwhile."""
-    tensor = torch.tensor(array)
+    # Copying in torch would wake its threads, which then spin on the cores that ONNX Runtime needs.
+    tensor = torch.from_numpy(array.copy())
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 

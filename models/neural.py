@@ -13,7 +13,7 @@ from torch.nn import functional
 from models.card import WEIGHTS_FILE
 from models.classifier import Cam, Classifier, Evidence, Matrix, Stage
 from models.images import Images
-from models.network import in_batches, placed
+from models.network import in_batches, placed, sent
 from models.progress import Step, report
 
 
@@ -66,7 +66,7 @@ class NeuralClassifier(Classifier):
         return functional.interpolate(maps[None].contiguous(), shape, mode=mode)[0].relu_()
 
     def evidence(self, image: NDArray[Any], cam: Cam) -> Evidence:
-        logits, maps = cam(*self.stages, torch.tensor(image, device=self.device))
+        logits, maps = cam(*self.stages, sent(image, self.device))
         return Evidence(logits.cpu().numpy(), self.enlarged(maps, image.shape).cpu().numpy())
 
     def save(self, folder: Path) -> dict[str, Any]:
