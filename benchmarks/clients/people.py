@@ -101,10 +101,14 @@ class Radiologist(Person):
         seed, png = self.choices.getrandbits(63), io.BytesIO()
         Image.fromarray(_film(seed)).save(png, "PNG", compress_level=1)
         before = tab.in_address("study")
-        await tab.upload("film.png", png.getvalue())
-        if (study := tab.in_address("study")) is None or study == before:
+        try:
+            await tab.upload("film.png", png.getvalue())
+        finally:
+            # It is acknowledged once it opens, even if the server dies before the reading.
+            if (study := tab.in_address("study")) and study != before:
+                self.studies[study] = seed
+        if study is None or study == before:
             raise PageError("The upload did not open.")
-        self.studies[study] = seed
         return study
 
     async def look(self, tab: Tab, study: str) -> None:

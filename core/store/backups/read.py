@@ -1,6 +1,6 @@
 """Opens a backup, and trusts nothing in it that it has not checked."""
 
-import hashlib
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,8 +55,8 @@ class Backup:
             raise DamagedError(f"it differs from its manifest in {min(odd)!r}")
 
     def lines(self, table: str) -> Iterator[bytes]:
-        with self._archive.open(table_entry(table)) as entry:
-            digest = hashlib.file_digest(entry, "sha256").hexdigest()  # type: ignore[arg-type]
+        with self._archive.open(table_entry(table)) as entry, Path(os.devnull).open("wb") as sink:
+            digest = copy(entry, sink)
         if digest != self.manifest.tables[table]:
             raise DamagedError(f"the table {table} has changed")
         with self._archive.open(table_entry(table)) as entry:

@@ -54,7 +54,7 @@ def _entries(area: Path) -> list[Path]:
 
 
 def take_snapshot(folder: Path) -> Snapshot:
-    root, backend, tables, held = home(), open_backend(), {}, {}
+    root, backend, tables, held = home(), open_backend(), {}, dict[Path, Path]()
     with backend.faults_explained(), backend.engine.connect() as moment:
         # Files are written before their rows and removed after them. So while no row can change,
         # every file that a row names is there.
