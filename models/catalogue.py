@@ -35,7 +35,14 @@ def _plain(name: str) -> Technique:
     maker, _, details = name.partition(":")
     if maker == "ensemble" and details:
         return ensemble_of([_plain(member.strip()) for member in details.split(",")])
-    return base_named(name) if maker == "timm" else _among(all_techniques(), name)
+    if maker == "timm":
+        return base_named(name)
+    # Reading all the admin's own for each name would cost the square of their number.
+    named = [
+        *(t for t in built_in_techniques() if t.name == name),
+        *own_techniques(base_named, name),
+    ]
+    return named[-1] if named else _among(all_techniques(), name)
 
 
 def _among(listed: tuple[Technique, ...], name: str) -> Technique:

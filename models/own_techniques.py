@@ -1,6 +1,7 @@
 """The techniques that the admin added: a folder each, with its file and a record of what it is."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,9 @@ def own_folder() -> Path:
     return home() / "techniques"
 
 
-def own_techniques(base_named: Callable[[str], Technique]) -> tuple[Technique, ...]:
+def own_techniques(
+    base_named: Callable[[str], Technique], only: str | None = None
+) -> tuple[Technique, ...]:
     def read(folder: Path) -> Technique:
         record = json.loads((folder / RECORD_FILE).read_bytes())
         name, file = folder.name, folder / record["file"]
@@ -28,4 +31,7 @@ def own_techniques(base_named: Callable[[str], Technique]) -> tuple[Technique, .
         own = replace(base, name=name, title=title, weights=file, backbones=())
         return replace(own, by_default=False, without_gpu=None)
 
-    return tuple(read(file.parent) for file in sorted(own_folder().glob(f"*/{RECORD_FILE}")))
+    root = own_folder()
+    listed = os.listdir(root) if root.is_dir() else []  # noqa: PTH208 (no Path for each)
+    names = [name for name in listed if only in (None, name)]
+    return tuple(read(root / n) for n in sorted(names) if (root / n / RECORD_FILE).is_file())

@@ -1,7 +1,9 @@
-"""What the panel's and the leaderboard's screens share."""
+"""What several screens share."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import streamlit as st
 
@@ -12,6 +14,8 @@ from services.benchmarks import Benchmark
 from services.sections import Section
 from services.templates import render_html
 
+T = TypeVar("T")
+ROWS_A_PAGE = 10
 KINDS = {
     TaskKind.BINARY: "Binary: one disease, present or not",
     TaskKind.MULTI_CLASS: "Multi-class: one diagnosis out of several",
@@ -65,6 +69,14 @@ def choose_benchmark(benchmarks: Sequence[Benchmark]) -> Benchmark:
 def show(*sections: Section, titled: bool = True) -> None:
     for section in sections:
         st.html(render_html("section.html", section=section, titled=titled))
+
+
+def one_page(rows: Sequence[T], key: str) -> Sequence[T]:
+    pages = math.ceil(len(rows) / ROWS_A_PAGE)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"{len(rows):,} found." if rows else "None found.")
+        page = st.pagination(pages, key=f"page of {key}") if pages > 1 else 1
+    return rows[(page - 1) * ROWS_A_PAGE : page * ROWS_A_PAGE]
 
 
 def show_tabs(key: str, tabs: Mapping[str, Callable[[], None]]) -> None:

@@ -29,7 +29,7 @@ _ANSWER_S, _REPEATS = 1, 3
 
 def _seconds(*arguments: object) -> float:
     started = time.perf_counter()
-    command = [sys.executable, _LAUNCH, *map(str, arguments)]
+    command = [sys.executable, *map(str, (_LAUNCH, *arguments))]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started
 

@@ -1,5 +1,6 @@
 """Fills a home folder with synthetic records, most of them written straight to the store."""
 
+import json
 import shutil
 
 import numpy as np
@@ -8,11 +9,13 @@ from benchmarks.serving import sign_up
 from benchmarks.width import synthetic
 from core.imaging.scan import Scan
 from core.store.database import transaction
-from core.store.panel_tables import BallotRow, OpinionRow
+from core.store.files import writing
+from core.store.panel_tables import BallotRow, FiguresRow, OpinionRow, RoundRow
 from core.store.run_tables import JobRow, RunRow
 from core.store.tables import ReadingRow, StudyRow, UserRow
 from models.card import SHIPPED_XRAY_MODEL
 from models.form import Input
+from models.own_techniques import RECORD_FILE, own_folder
 from services import accounts
 from services.benchmarks import EXAMPLES, Run, read_exported, store_run
 from services.cohorts.selection import Selection
@@ -38,7 +41,12 @@ def _add_leaderboard(techniques: int) -> tuple[str, ...]:
 
 def _add_panel(experts: int, techniques: tuple[str, ...]) -> None:
     round_id = list_rounds(synthetic.KIND)[0].id
+    sizes = {name: 10 + number % 50 for number, name in enumerate(techniques)}
     with transaction() as database:
+        database.get_one(RoundRow, round_id).criteria = list(synthetic.KEYS)
+        database.add(
+            FiguresRow(benchmark_id=BENCHMARK, criterion=synthetic.TYPED_IN, by_technique=sizes)
+        )
         for number in range(experts):
             name, given = f"Test expert {number}", synthetic.judgement(number).answers
             user = UserRow(name=name, folded_name=name.lower(), role=Role.EXPERT, password_hash="")
@@ -82,6 +90,14 @@ def _add_cohort(images: int) -> Selection:
     return Selection((first.parent,), synthetic.KIND, folds=_FOLDS)
 
 
+def _add_own_techniques(count: int) -> None:
+    facts = {"reads": "X-ray", "labels": synthetic.LABELS, "outputs": "logits"}
+    record = {"file": "absent.onnx", "description": facts | {"range": (0, 1), "size": (224, 224)}}
+    for number in range(count):
+        with writing(own_folder() / f"vendor-{number}" / RECORD_FILE) as file:
+            file.write(json.dumps(record).encode())
+
+
 def _add_run(selection: Selection, techniques: tuple[str, ...]) -> None:
     curves = [[[1 / epoch, 1.2 / epoch] for epoch in range(1, _EPOCHS + 1)]]
     jobs = [
@@ -110,5 +126,6 @@ def fill(size: synthetic.Size) -> str:
     admin = accounts.signed_in(token)
     assert admin
     _add_studies(size.studies, admin.id)
+    _add_own_techniques(size.techniques)
     _add_run(_add_cohort(size.images), fill_rankings(size))
     return token

@@ -18,6 +18,8 @@ from core.tables.write import csv_bytes
 
 KIND = TaskKind.MULTI_CLASS
 CASES = 1000
+TYPED_IN = "model_size"
+KEYS = (*default_keys(KIND), TYPED_IN)
 LABELS = ("Normal", "Pneumonia", "COVID-19")
 _SIDE, _COPY_EVERY = 64, 100
 
@@ -43,15 +45,15 @@ def predictions(techniques: int) -> Predictions:
 
 def judgement(expert: int) -> Judgement:
     """Every tenth expert answers too loosely to count."""
-    random, keys = np.random.default_rng(expert), tuple(default_keys(KIND))
-    worth = dict(zip(keys, random.normal(0, 0.6, len(keys)), strict=True))
+    random = np.random.default_rng(expert)
+    worth = dict(zip(KEYS, random.normal(0, 0.6, len(KEYS)), strict=True))
     slip = 1.5 if expert % 10 == 9 else 0.2
 
     def answer(first: str, second: str) -> float:
         meant = worth[first] - worth[second] + random.normal(0, slip)
-        return SCALE[abs(np.log(SCALE) - meant).argmin()]
+        return SCALE[int(abs(np.log(SCALE) - meant).argmin())]
 
-    return Judgement(keys, {pair: answer(*pair) for pair in pair_order(keys)})
+    return Judgement(KEYS, {pair: answer(*pair) for pair in pair_order(KEYS)})
 
 
 def pictures(count: int) -> Iterator[Image.Image]:

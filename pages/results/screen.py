@@ -44,12 +44,17 @@ def _show_figures(admin: Account, kind: TaskKind) -> None:
     stored = typed_figures(benchmark.id).get(key, {})
     with st.form("figures"):
         st.caption("Use one unit for all techniques.")
-        figures = {
-            name: st.number_input(
-                md(name), value=stored.get(name), format="%g", key=f"{benchmark.id}-{key}-{name}"
-            )
-            for name in benchmark.techniques
-        }
+        with st.container(horizontal=True):
+            figures = {
+                name: st.number_input(
+                    md(name),
+                    value=stored.get(name),
+                    format="%g",
+                    key=f"{benchmark.id}-{key}-{name}",
+                    width=200,
+                )
+                for name in benchmark.techniques
+            }
         if st.form_submit_button("Save figures", type="primary"):
             type_in(admin, benchmark.id, key, figures)
             st.success("Saved.")

@@ -10,7 +10,7 @@ from pages.refusals import attempt
 from pages.session import current_account
 from pages.techniques.add import show_onnx_form, show_weights_form
 from pages.text import md
-from pages.widgets import link_to, show_tabs
+from pages.widgets import ROWS_A_PAGE, link_to, one_page, show_tabs
 from services.own_techniques import list_techniques, remove_technique
 from services.roles import Account
 
@@ -23,7 +23,7 @@ def render() -> None:
         if added := st.session_state.pop("technique-added", None):
             st.success(md(f"{added} passed its check, and can be ticked for a run."))
             link_to("runs", "Start a run")
-        for technique in own:
+        for technique in one_page(own, "techniques") if len(own) > ROWS_A_PAGE else own:
             _show_own(admin, technique)
     tabs = {
         f"Built in ({len(built_in)})": partial(_show_built_in, built_in),
