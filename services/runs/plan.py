@@ -11,7 +11,7 @@ from models.form import Input
 from services.cohorts.selection import Selection
 
 MOST_EPOCHS = 1000
-MOST_TECHNIQUES = 200
+MOST_TECHNIQUES = 1000
 EXPLAINED_CASES, MOST_EXPLAINED_CASES = 30, 10_000
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
@@ -77,7 +78,7 @@ class RunRecord:
     created_at: datetime
     jobs: tuple[JobRecord, ...]
 
-    @property
+    @cached_property
     def under_way(self) -> list[JobRecord]:
         return [job for job in self.jobs if job.id in self.progress and job.state in ACTIVE]
 
@@ -87,7 +88,7 @@ class RunRecord:
         first = (job for job in self.jobs if job.fold == 0 and job.state is State.FINISHED)
         return {job.technique: job for job in first}
 
-    @property
+    @cached_property
     def failures(self) -> dict[str, str]:
         return {job.technique: job.message for job in self.jobs if job.state is State.FAILED}
 
