@@ -46,9 +46,10 @@ class ClusterExecutor(Executor):
         try:
             self._client = distributed.Client(address, set_as_default=False)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
+            cause = str(error.__cause__ or error).rpartition(">: ")[2]  # less Dask's own objects
             raise ClusterError(
                 f"No scheduler answers at {address}. Start `chestrank scheduler` there, or check "
-                f"the address and the TLS settings. ({str(error.__cause__ or error)[-200:]})"
+                f"the address and the TLS settings. ({cause})"
             ) from None
         try:
             while not self._look():
@@ -117,9 +118,11 @@ class ClusterExecutor(Executor):
     def _look(self) -> bool:
         """Whether a worker is there. One that is gone has some time to come back."""
         client, patience = self._client, patience_seconds()
+        if client.scheduler is None:
+            raise self._lost()
         try:
             about = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=patience)
-        except (OSError, AttributeError) as error:  # a client that is cut off has no scheduler
+        except OSError as error:
             raise self._lost() from error
         present = {name for worker in about["workers"].values() for name in worker["resources"]}
         now = time.monotonic()

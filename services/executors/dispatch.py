@@ -25,7 +25,7 @@ class Dispatcher:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self.for_networks = [*range(1, machine.processes)] or [0]
+        self.for_networks: list[int] = [*range(1, machine.processes)] or [0]
         self.gpu_lanes: list[int] | None = None  # networks wait until this is known
         self.running: dict[int, Task] = {}  # by lane
         self._firsts: dict[str, tuple[int, Task]] = {}  # by kin, with its lane

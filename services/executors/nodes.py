@@ -9,7 +9,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import distributed
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from core.home import home
 from services.executors.addresses import check_host, resolved
@@ -76,7 +76,8 @@ def _one_process() -> LocalExecutor:
 def serve_scheduler(host: str, port: int, announce: Callable[[str], None]) -> None:
     async def serve() -> None:
         security = distributed.Security()
-        protocol = "tls" if security.require_encryption or security.tls_scheduler_cert else "tcp"
+        has_certificate = security.get_tls_config_for_role("scheduler")["cert"]
+        protocol = "tls" if security.require_encryption or has_certificate else "tcp"
         async with _Scheduler(host=host, port=port, protocol=protocol, dashboard=False) as node:
             announce(f"The scheduler is at {node.address}")
             await node.finished()

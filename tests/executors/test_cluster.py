@@ -65,7 +65,7 @@ def test_two_workers_of_which_one_is_killed_give_the_results_of_a_local_run(
     killed = []
 
     def kill_in_a_job(run):
-        if len(run.under_way) == 2 and not killed:
+        if run.under_way and not killed:
             (job,) = psutil.Process(victim.pid).children()
             if any(file.path.endswith("/lock") for file in job.open_files()):
                 victim.kill()
