@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import suppress
+from functools import cache, partial
 from itertools import pairwise
 
 import torch
@@ -9,21 +10,21 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from models.classifier import Stage
-from models.film import FILM_SIDE
 from models.network import placed
 from models.sessions import FilmGraph
 
 _AGREEMENT = 1e-4  # of the largest value
-_exported: dict[str, bytes] = {}  # these hold no weights, so all folds share them
+# By architecture and film size. These hold no weights, so all folds share them.
+_exported: dict[tuple[str, torch.Size], bytes] = {}
 
 
-def _in_onnx_runtime(network: nn.Module, architecture: str) -> Stage:
+def _in_onnx_runtime(network: nn.Module, architecture: str, shape_yx: torch.Size) -> Stage:
     from models.export import export, weights_of
 
-    if architecture not in _exported:
-        _exported[architecture] = export(network)
+    if (architecture, shape_yx) not in _exported:
+        _exported[architecture, shape_yx] = export(network, shape_yx)
     weights = {name: each.numpy() for name, each in weights_of(network).items()}
-    graph = FilmGraph(_exported[architecture], weights)
+    graph = FilmGraph(_exported[architecture, shape_yx], weights)
     return lambda films_nyx: torch.from_numpy(graph(films_nyx.numpy(), torch.get_num_threads()))
 
 
@@ -45,19 +46,25 @@ def _as_cuda_graph(network: nn.Module, given: Tensor) -> Stage:
 
 
 @torch.no_grad()
-def for_films(network: nn.Module, architecture: str) -> Stage:
+def _recorded(network: nn.Module, architecture: str, shape_yx: torch.Size) -> Stage:
     """Users may name any timm network. One that cannot be recorded faithfully runs as it is."""
-    noise = torch.rand(1, FILM_SIDE, FILM_SIDE, generator=torch.Generator().manual_seed(0))
+    noise = torch.rand(1, *shape_yx, generator=torch.Generator().manual_seed(0))
     film = (255 * noise).to(next(network.parameters()).device)
     expected = network(film)  # which is also the warm-up that a CUDA graph needs
     with suppress(Exception):  # the exporter's and the runtime's errors share no narrower base
         if film.is_cuda:
             fast = _as_cuda_graph(network, torch.zeros_like(film))
         else:
-            fast = _in_onnx_runtime(network, architecture)
+            fast = _in_onnx_runtime(network, architecture, shape_yx)
         if (fast(film) - expected).abs().max() <= _AGREEMENT * expected.abs().max():
             return fast
     return network.forward
+
+
+def for_films(network: nn.Module, architecture: str) -> Stage:
+    """It is recorded when it first meets films of a size."""
+    at_size = cache(partial(_recorded, network, architecture))
+    return lambda films_nyx: at_size(films_nyx.shape[1:])(films_nyx)
 
 
 class _FoldedConv(nn.Module):

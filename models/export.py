@@ -26,7 +26,7 @@ def _antialiased_resize(graph: Any, images: Any, sides: Any, *_options: Any) -> 
 
 
 @torch.no_grad()
-def export(network: nn.Module) -> bytes:
+def export(network: nn.Module, shape_yx: tuple[int, ...] = (FILM_SIDE, FILM_SIDE)) -> bytes:
     """For one film, as floating-point greys."""
     file, weights = io.BytesIO(), weights_of(network)
     # The newer exporter needs onnxscript. This one warns of its age, and of every fixed size.
@@ -36,7 +36,7 @@ def export(network: nn.Module) -> bytes:
         )
         torch.onnx.export(
             network,
-            (torch.zeros(1, FILM_SIDE, FILM_SIDE),),
+            (torch.zeros(1, *shape_yx),),
             file,  # type: ignore[arg-type]
             input_names=[INPUT],
             opset_version=_OPSET,

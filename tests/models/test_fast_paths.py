@@ -51,14 +51,15 @@ def with_learnt_norms(network, seed=0):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 @torch.no_grad()
 def test_a_finished_trunk_gives_the_eager_maps_for_its_own_weights_alone_or_in_a_batch(device):
-    films = torch.tensor(FILMS)
-    for seed in range(2):
+    for seed, side in enumerate((64, 64, 96)):
+        films = torch.tensor(FILMS[:, :side, :side])
         trunk = with_learnt_norms(Trunk("resnet18.a1_in1k"), seed).eval()
         expected = trunk(films)
         fast = placed(trunk, torch.device(device)).finished
-        assert fast != trunk.forward
+        in_a_batch = fast(films.to(device))
+        trunk.features.forward = None  # so the recording must answer
         singly = torch.cat([fast(film[None].to(device)) for film in films])
-        for found in singly, fast(films.to(device)):
+        for found in singly, in_a_batch:
             assert (found.cpu() - expected).abs().max() < 1e-4 * expected.abs().max()
 
 
