@@ -55,6 +55,7 @@ def test_backups(tmp_path, monkeypatch, on_sqlite):
     @example(with_row("users", rows["users"] | {"created_at": 1}))
     @example(with_row("users", rows["users"] | {"name": []}))
     @example(with_row("users", rows["users"] | {"id": 2**64}))
+    @example(with_row("studies", rows["studies"] | {"shared": 0.5}))
     @example(with_manifest(manifest | {"revision": ""}))
     @example(with_file(f"{pixels}/below"))
     @example(with_file(f"studies/{'x' * 300}"))

@@ -21,10 +21,7 @@ from core.store.tables import SecretRow
 _SQLITE_FILES = [SQLITE_FILE + ending for ending in ("", "-wal", "-shm", "-journal")]
 # Fetched backbones are the same in every home, and may be there first.
 _DATA = (*sorted(set(AREAS) - {"backbones"}), *_SQLITE_FILES, PAIRING_FILE, OFFER_FILE)
-_MISFITS = (
-    *(exc.IntegrityError, exc.DataError, exc.ProgrammingError),
-    *(AttributeError, KeyError, OverflowError, TypeError, ValueError),
-)
+_MISFITS = (exc.StatementError, AttributeError, KeyError, OverflowError, TypeError, ValueError)
 
 
 def _refuse_data(folder: Path) -> None:
@@ -61,6 +58,8 @@ def _load_tables(connection: Connection, backup: Backup) -> None:
     for table in tables:
         try:
             read_rows(connection, table, backup.lines(table.name))
+        except (exc.OperationalError, exc.InterfaceError):
+            raise  # the database's fault, not the backup's
         except _MISFITS:
             raise DamagedError(f"the rows of {table.name} do not fit") from None
     # So that this database cannot be taken for that of the home that was backed up.
