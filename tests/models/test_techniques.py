@@ -97,8 +97,8 @@ def test_an_ensemble_averages_its_members_and_trains_none_of_them_again(
 
 
 def test_frozen_features_are_computed_once_for_all_heads_and_folds(small, tmp_path, monkeypatch):
-    job, seen, forward = job_for("resnet18", TaskKind.BINARY, tmp_path), [], Trunk.forward
-    monkeypatch.setattr(Trunk, "forward", lambda own, x: seen.append(len(x)) or forward(own, x))
+    job, seen, put = job_for("resnet18", TaskKind.BINARY, tmp_path), [], CachedImages.put
+    monkeypatch.setattr(CachedImages, "put", lambda *given: seen.append(1) or put(*given))
     run_job(job)
     run_job(replace(job, partitions=job.partitions[::-1], seed=1))
     assert sum(seen) == len(job.labels)
