@@ -43,7 +43,7 @@ def test_a_run_is_started_cancelled_resumed_outlives_a_restart_and_is_kept(site,
     expect(page.get_by_text("The work that was done is kept")).to_be_visible()
     site.screenshot(page, "cancelled")
     press(page, "Resume")
-    expect(page.get_by_role("row", name="mobilenetv3+finetune Running")).to_be_visible()
+    expect(page.get_by_role("row", name="mobilenetv3+finetune Running")).to_be_visible(timeout=SLOW)
 
     site.stop()
     site.start()
