@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from types import FrameType
@@ -24,6 +25,16 @@ def _announce() -> None:
     print("\n\n".join(lines), flush=True)
 
 
+def _allow_many_tabs() -> None:
+    """Streamlit holds four files for each tab, and three for each of the last 128 that closed.
+    A service usually starts with a limit of 1,024, which it may raise."""
+    if sys.platform == "linux":
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 def _stop_explaining_on(number: signal.Signals) -> None:
     """Uvicorn answers open requests before it stops, and one may wait minutes for a heat map."""
     stop_serving = signal.getsignal(number)
@@ -38,6 +49,7 @@ def _stop_explaining_on(number: signal.Signals) -> None:
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
+    _allow_many_tabs()
     _announce()
     uploads.warm_up()
     readings.warm_up()

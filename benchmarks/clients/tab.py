@@ -48,7 +48,8 @@ class Tab:
         return [button.id for button in buttons if words in button.id or words in button.label]
 
     async def _receive(self) -> ForwardMsg:
-        return ForwardMsg.FromString(await self._socket.recv(decode=False))
+        message: ForwardMsg = ForwardMsg.FromString(await self._socket.recv(decode=False))
+        return message
 
     async def rerun(self, *changes: WidgetState) -> None:
         """Returns when the page is drawn and at rest."""

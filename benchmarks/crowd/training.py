@@ -12,15 +12,13 @@ from services.cohorts.selection import Selection
 from services.runs import records
 from services.runs.plan import MOST_EPOCHS, Plan
 
-_IMAGES_A_CLASS = 20
 
-
-def start_training(folder: Path) -> str:
+def start_training(folder: Path, images_a_class: int = 20) -> str:
     """Queues the fine-tuning of MobileNetV3 on synthetic noise, for the server to conduct."""
     noise = np.random.default_rng(0)
     for label in ("first", "second"):
         (folder / label).mkdir(parents=True)
-        for number in range(_IMAGES_A_CLASS):
+        for number in range(images_a_class):
             picture = Image.fromarray(noise.integers(256, size=(96, 96), dtype=np.uint8))
             picture.save(folder / label / f"{label}{number}.png")
     selection = Selection((folder,), TaskKind.MULTI_CLASS)

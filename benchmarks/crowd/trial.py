@@ -44,7 +44,8 @@ def trial(users: int, seconds: float, seed: int = 0, pace: float = 1) -> dict[st
     radiologists = max(2, users * 2 // 5)
     experts = users - radiologists
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as stream:
-        run_id = start_training(Path(folder, "cohort"))
+        # More images for a longer trial, so that even a GPU does not finish early.
+        run_id = start_training(Path(folder, "cohort"), images_a_class=15 + int(seconds))
         with serving(stream) as (url, server):
             people: list[Expert | Radiologist] = [
                 (Expert if number < experts else Radiologist)(token, seed * users + number)
