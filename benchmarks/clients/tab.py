@@ -19,6 +19,8 @@ from services.accounts import SIGN_IN_COOKIE
 
 SERVER_GONE = (OSError, WebSocketException, httpx.TransportError)
 _PATIENCE_S = 120
+# By default both ends drop an idle connection after 5 s, and a request can cross the closing.
+_LIMITS = httpx.Limits(keepalive_expiry=1)
 
 
 class PageError(Exception):
@@ -97,7 +99,11 @@ async def open_tab(url: str, token: str) -> AsyncIterator[Tab]:
     """On the first screen of the account that `token` signs in."""
     async with (
         httpx.AsyncClient(
-            base_url=url, cookies={SIGN_IN_COOKIE: token}, timeout=_PATIENCE_S, trust_env=False
+            base_url=url,
+            cookies={SIGN_IN_COOKIE: token},
+            timeout=_PATIENCE_S,
+            limits=_LIMITS,
+            trust_env=False,
         ) as http,
         connect(
             f"ws{url.removeprefix('http')}/_stcore/stream",
