@@ -41,8 +41,9 @@ class Anatomy:
 
 
 def resized(pixels_yx: NDArray[Any], shape_yx: tuple[int, ...]) -> NDArray[Any]:
-    rows, columns = shape_yx
-    return np.asarray(Image.fromarray(pixels_yx).resize((columns, rows), Image.Resampling.BILINEAR))
+    """From eight times the size, as of a film, it first averages blocks, in a third of the time."""
+    (rows, columns), picture = shape_yx, Image.fromarray(pixels_yx)
+    return np.asarray(picture.resize((columns, rows), Image.Resampling.BILINEAR, reducing_gap=4))
 
 
 def convex_hull(mask_yx: Mask) -> Mask:
