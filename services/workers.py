@@ -82,7 +82,11 @@ class Worker:
         return future
 
     def warm_up(self, function: Callable[[], None]) -> None:
-        threading.Thread(target=self.call, args=[function], daemon=True).start()
+        def warm() -> None:
+            with suppress(WorkerCrashError):  # the first call starts another
+                self.call(function)
+
+        threading.Thread(target=warm, daemon=True).start()
 
     def stop(self) -> None:
         """A call that is under way raises WorkerCrashError."""
