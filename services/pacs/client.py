@@ -1,15 +1,14 @@
-"""QIDO-RS searches and WADO-RS retrievals (PS3.18 10.6 and 10.4), through dicomweb-client."""
+"""QIDO-RS searches and WADO-RS retrievals (PS3.18 10.6 and 10.4)."""
 
 from collections.abc import Callable, Iterator, Mapping
-from email.message import Message
 from typing import Self
 
 from dicomweb_client import DICOMwebClient
 
-from core.errors import ChestrankError
 from services.pacs.endpoint import Endpoint, origin_of
-from services.pacs.faults import CUT_SHORT, named_faults
-from services.pacs.records import NOT_DICOMWEB, SERIES_TAGS, STUDY_TAGS
+from services.pacs.faults import named_faults
+from services.pacs.parts import parts_of
+from services.pacs.records import SERIES_TAGS, STUDY_TAGS
 from services.pacs.transport import Allowance, Transport
 
 CONNECT_SECONDS = 10
@@ -17,7 +16,7 @@ SILENT_SECONDS = 60
 SEARCH_SECONDS = 120
 SEARCH_BYTES = 2**24
 # Without the star, a PACS must decompress every image first.
-_AS_STORED = 'multipart/related; type="application/dicom"; transfer-syntax=*'
+_AS_STORED = {"Accept": 'multipart/related; type="application/dicom"; transfer-syntax=*'}
 
 
 class Client:
@@ -29,10 +28,9 @@ class Client:
         self._session = self._transport.session()
         origin = origin_of(endpoint.address)
         self._address = origin + endpoint.address[len(origin) :]
+        self._timeout = CONNECT_SECONDS, SILENT_SECONDS
         with named_faults():
-            self._web = DICOMwebClient(
-                self._address, self._session, timeout=(CONNECT_SECONDS, SILENT_SECONDS)
-            )
+            self._web = DICOMwebClient(self._address, self._session, timeout=self._timeout)
         self._web.set_http_retry_params(retry=False)  # someone is waiting, and can ask again
 
     def __enter__(self) -> Self:
@@ -62,22 +60,13 @@ class Client:
     def files(self, study_uid: str, series_uid: str) -> Iterator[bytes]:
         """A series' files, unparsed.
 
-        The library's own `iter_series` would parse, and inflate without limit, in the web process.
+        dicomweb-client's `iter_series` would parse, and inflate without limit, in the web process,
+        and takes a reply that merely stops for a whole one.
         """
         url = f"{self._address}/studies/{study_uid}/series/{series_uid}"
-        with named_faults(), self._web._http_get(url, None, {"Accept": _AS_STORED}, True) as reply:
-            if reply.status_code == 204:
-                return
-            header = Message()
-            header["Content-Type"] = reply.headers.get("Content-Type", "")
-            if not (boundary := header.get_boundary()):
-                raise ChestrankError(NOT_DICOMWEB)
-            try:
-                yield from map(bytes, self._web._decode_multipart_message(reply, stream=True))
-            except ValueError:  # a part without the end of its header
-                if header.get_content_type() != "multipart/related":
-                    raise
-                raise ChestrankError(CUT_SHORT) from None
-            # The library takes a reply that merely stops for a whole one.
-            if f"--{boundary}--".encode() not in self._transport.tail:
-                raise ChestrankError(CUT_SHORT)
+        with (
+            named_faults(),
+            self._session.get(url, headers=_AS_STORED, timeout=self._timeout, stream=True) as reply,
+        ):
+            if reply.status_code != 204:
+                yield from parts_of(reply.headers.get("Content-Type", ""), reply.iter_content())

@@ -19,7 +19,6 @@ for _library in "dicomweb_client", "retrying", "urllib3":
     logging.getLogger(_library).setLevel(logging.CRITICAL + 1)
 
 _CHUNK_BYTES = 2**20
-_TAIL_BYTES = 1024
 
 
 @dataclass
@@ -49,8 +48,6 @@ class Allowance:
 class Transport(HTTPAdapter):
     def __init__(self, endpoint: Endpoint, allowance: Allowance) -> None:
         self._endpoint, self.allowance = endpoint, allowance
-        self.tail = b""
-        """The end of the latest reply."""
         super().__init__()
 
     def session(self) -> requests.Session:
@@ -85,10 +82,8 @@ class Transport(HTTPAdapter):
         return response
 
     def _metered(self, response: requests.Response, *_size: Any, **_options: Any) -> Iterator[Any]:
-        self.tail = b""
         with response:
             # read1 returns what has come, so a trickle still meets the deadline.
             while chunk := response.raw.read1(_CHUNK_BYTES, decode_content=True):
                 self.allowance.spend(len(chunk))
-                self.tail = (self.tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
                 yield chunk

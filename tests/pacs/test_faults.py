@@ -9,6 +9,7 @@ import pytest
 
 from core.errors import ChestrankError
 from services.pacs import client, pull
+from services.pacs.parts import parts_of
 from services.pacs.pull import Progress, pull_series
 from services.pacs.records import SERIES_TAGS, STUDY_TAGS, read_series, read_studies
 from services.pacs.search import MOST_LISTED, Query, find_studies, list_series
@@ -144,6 +145,16 @@ def test_a_transfer_cut_short_adds_nothing(pacs, refused):
     refused(lambda: fetch(images=3), "sent 2 of a series' 3 images")
     pacs.answer = lambda request: request.reply(status=204)
     refused(fetch, "sent no images")
+
+
+@pytest.mark.parametrize("size", [1, 7, 10_000])
+def test_what_stands_around_the_parts_is_no_file(size):
+    """RFC 2046 5.1.1 allows a preamble, padding after a boundary and an epilogue."""
+    files = [b"one\r\n--edg", b"\r\n\r\ntwo\r\n"]
+    body = multipart(files).replace(b"edge\r", b"edge \r").replace(b"edge--", b"edge-- ")
+    body = b"This is\r\n\r\na multipart message.\r\n" + body + b"The end." * 200
+    chunks = (body[start : start + size] for start in range(0, len(body), size))
+    assert list(parts_of(MULTIPART, chunks)) == files
 
 
 def test_an_oversized_study_is_refused_before_its_end(pacs, refused, monkeypatch):
