@@ -61,7 +61,6 @@ def benchmark(
     from services.runs import records
     from services.runs.conduct import claimed
     from services.runs.plan import EXPLAINED_CASES, Plan, technique_names
-    from services.trail import Action, Nobody, note_alone
 
     if preset and label:
         raise ChestrankError("--preset names the labels. Give it or --label, not both.")
@@ -80,7 +79,6 @@ def benchmark(
     deliver = delivery(plan, weights, v, beta, keep, export, as_json)
     with claimed(run_id := new_id()):
         records.add_run(run_id, plan)
-        note_alone(Nobody.COMMAND_LINE, Action.STARTED, f"run {run_id}")
         try:
             leaderboards = follow(run_id)
         finally:

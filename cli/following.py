@@ -18,7 +18,7 @@ def follow(run_id: str) -> list[Run]:
 
     from services.executors.executor import ClusterError
     from services.runs.conduct import CancelledError, Conductor
-    from services.runs.records import ACTIVE, RunRecord, State, find_run, move_run
+    from services.runs.records import RunRecord, find_run, stop_run
 
     columns = BarColumn(20), TextColumn("{task.description}", markup=False)
     # On stderr, so that stdout stays the result.
@@ -35,7 +35,7 @@ def follow(run_id: str) -> list[Run]:
                 raise ClusterError(f"{error} To go on: chestrank resume {run_id}") from None
             raise
         except (KeyboardInterrupt, CancelledError):
-            move_run(run_id, ACTIVE, State.CANCELLED)
+            stop_run(run_id)
             raise ChestrankError(
                 f"Cancelled. To go on: chestrank resume {run_id}, with any --keep, --export, "
                 "--weights, --v and --beta again."

@@ -40,14 +40,13 @@ def resume(
 ) -> None:
     """Go on with a run that was cut short, and try its failed techniques again."""
     from services.runs.conduct import claimed
-    from services.runs.records import find_run, reopen_run
-    from services.trail import Action, Nobody, note_alone
+    from services.runs.records import ACTIVE, State, find_run, move_run, reopen_run
 
     deliver = delivery(find_run(run).plan, weights, v, beta, keep, export, as_json)
     with claimed(run):
         if find_run(run).is_complete:
             raise ChestrankError("That run is finished. Its ranking is on the leaderboard.")
+        move_run(run, ACTIVE, State.CANCELLED)  # if a kill left it so; nobody holds it now
         reopen_run(run)
-        note_alone(Nobody.COMMAND_LINE, Action.STARTED, f"run {run} again")
         leaderboards = follow(run)
     deliver(find_run(run), leaderboards)

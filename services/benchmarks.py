@@ -113,18 +113,21 @@ def _benchmark(benchmark_id: str, details: dict[str, Any], file: Path) -> Benchm
     return replace(found, task=task, **{key: details[key] for key in _RECORDED if key in details})
 
 
-def store_run(run: Run, benchmark_id: str | None = None) -> str:
+def store_run(run: Run, benchmark_id: str | None = None, by: Account | None = None) -> str:
+    """`by` is whoever uploaded it."""
     benchmark_id = benchmark_id or new_id()
     path, content = predictions_file(benchmark_id), predictions_csv(run.predictions)
     # A run that is tried again replaces both, and a backup must not come between them.
     with pending(path), transaction(write=True) as database:
         database.merge(BenchmarkRow(id=benchmark_id, details=run.details))
+        if by:
+            note(database, by, Action.UPLOADED, f"predictions as leaderboard {benchmark_id}")
         with writing(path) as file:
             file.write(content)
     return benchmark_id
 
 
-def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix) -> str:
+def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix, by: Account) -> str:
     matrix = {key: getattr(typed.matrix, key) for key in ("techniques", "criteria", "directions")}
     matrix |= {
         "values": typed.matrix.values.tolist(),
@@ -134,6 +137,7 @@ def store_matrix(name: str, about: str, kind: TaskKind, typed: TypedMatrix) -> s
     details = {"name": name, "about": about, "task": {"kind": kind}, "matrix": matrix}
     with transaction() as database:
         database.add(row := BenchmarkRow(id=new_id(), details=details))
+        note(database, by, Action.UPLOADED, f"a matrix as leaderboard {row.id}")
     return row.id
 
 

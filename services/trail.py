@@ -37,7 +37,10 @@ class Nobody(StrEnum):
     VISITOR = "visitor"
 
 
-def note(database: Session, actor: Account | Nobody, action: Action, subject: str) -> None:
+Actor = Account | Nobody
+
+
+def note(database: Session, actor: Actor, action: Action, subject: str) -> None:
     """Call it in the deed's own transaction, so that both are kept or neither is.
 
     `subject` is a noun and our own id, such as "study 3f9c…": never a file's or a study's name.
@@ -46,7 +49,7 @@ def note(database: Session, actor: Account | Nobody, action: Action, subject: st
     database.add(DeedRow(actor=name, role=role, action=action, subject=subject))
 
 
-def note_alone(actor: Account | Nobody, action: Action, subject: str) -> None:
-    """For a deed that changes nothing in the database, such as an export."""
+def note_alone(actor: Actor, action: Action, subject: str) -> None:
+    """For a deed that changes nothing in the database, such as an export or a moved folder."""
     with transaction() as database:
         note(database, actor, action, subject)

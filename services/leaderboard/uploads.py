@@ -17,7 +17,6 @@ from services.leaderboard.vendors import read_vendors
 from services.names import clean_name
 from services.panel.rounds import list_rounds
 from services.roles import Account, NotAllowedError, Role
-from services.trail import Action, note_alone
 
 MOST_TECHNIQUES = 1000
 _SAMPLE_LABELS = {
@@ -57,9 +56,7 @@ def add_predictions(
         about += " They name no patients, so the intervals take each case for a different one."
     if left_out:
         about += f" Left out because some technique had not scored them: {left_out:,} more."
-    benchmark_id = store_run(Run(name, about, predictions, {}, {}))
-    note_alone(actor, Action.UPLOADED, f"predictions as leaderboard {benchmark_id}")
-    return benchmark_id
+    return store_run(Run(name, about, predictions, {}, {}), by=actor)
 
 
 def read_typed(
@@ -78,9 +75,7 @@ def add_matrix(
     about = "Typed-in figures, which may come from different test cases."
     if dropped:
         about += f" Dropped for a missing figure: {', '.join(dropped)}."
-    benchmark_id = store_matrix(clean_name(name), about, kind, typed)
-    note_alone(actor, Action.UPLOADED, f"a matrix as leaderboard {benchmark_id}")
-    return benchmark_id
+    return store_matrix(clean_name(name), about, kind, typed, actor)
 
 
 def template(actor: Account, kind: TaskKind, file_name: str) -> bytes:

@@ -15,8 +15,7 @@ _SECONDS_TO_STOP = 3
 def submit_run(actor: Account, plan: Plan) -> str:
     """The server's queue takes it from here."""
     actor.require(Role.ADMIN)
-    records.add_run(run_id := new_id(), plan)
-    note_alone(actor, Action.STARTED, f"run {run_id}")
+    records.add_run(run_id := new_id(), plan, actor)
     return run_id
 
 
@@ -32,14 +31,12 @@ def see_run(actor: Account, run_id: str) -> RunRecord:
 
 def cancel_run(actor: Account, run_id: str) -> None:
     actor.require(Role.ADMIN)
-    records.move_run(run_id, ACTIVE, State.CANCELLED)
-    note_alone(actor, Action.STOPPED, f"run {run_id}")
+    records.stop_run(run_id, actor)
 
 
 def resume_run(actor: Account, run_id: str) -> None:
     actor.require(Role.ADMIN)
-    records.reopen_run(run_id)
-    note_alone(actor, Action.STARTED, f"run {run_id} again")
+    records.reopen_run(run_id, actor)
 
 
 def remove_run(actor: Account, run_id: str) -> None:
@@ -47,8 +44,7 @@ def remove_run(actor: Account, run_id: str) -> None:
     actor.require(Role.ADMIN)
     records.move_run(run_id, ACTIVE, State.CANCELLED)
     with claimed(records.find_run(run_id).id, _SECONDS_TO_STOP):
-        records.delete_run(run_id)
-    note_alone(actor, Action.DELETED, f"run {run_id}")
+        records.delete_run(run_id, actor)
 
 
 def keep_model(actor: Account, run_id: str, technique: str, name: str) -> ModelCard:

@@ -8,8 +8,10 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Update, delete, select, update
+from sqlalchemy.orm import Session, object_session
 
 from core.home import home
 from core.store.database import transaction
@@ -19,6 +21,7 @@ from models.classifier import Table
 from models.progress import Epoch
 from services.roles import NotAllowedError
 from services.runs.plan import Plan
+from services.trail import Action, Actor, Nobody, note
 
 
 class State(StrEnum):
@@ -178,16 +181,27 @@ def run_titles(*states: State) -> dict[str, str]:
         }
 
 
-def add_run(run_id: str, plan: Plan) -> None:
+def add_run(run_id: str, plan: Plan, by: Actor = Nobody.COMMAND_LINE) -> None:
     with transaction() as database:
         database.add(RunRow(id=run_id, plan=plan.to_dict(), state=State.WAITING))
+        note(database, by, Action.STARTED, f"run {run_id}")
+
+
+def _move(run_id: str, old: tuple[State, ...], new: State, message: str = "") -> Update:
+    change = update(RunRow).where(RunRow.id == run_id, RunRow.state.in_(old))
+    return change.values(state=new, message=message, progress={})
 
 
 def move_run(run_id: str, old: tuple[State, ...], new: State, message: str = "") -> None:
     """Only from an `old` state, so that a cancellation is never overwritten."""
-    change = update(RunRow).where(RunRow.id == run_id, RunRow.state.in_(old))
     with transaction() as database:
-        database.execute(change.values(state=new, message=message, progress={}))
+        database.execute(_move(run_id, old, new, message))
+
+
+def stop_run(run_id: str, by: Actor = Nobody.COMMAND_LINE) -> None:
+    with transaction() as database:
+        if database.scalar(_move(run_id, ACTIVE, State.CANCELLED).returning(RunRow.id)):
+            note(database, by, Action.STOPPED, f"run {run_id}")
 
 
 def fail_technique(run_id: str, technique: str, message: str) -> None:
@@ -197,7 +211,7 @@ def fail_technique(run_id: str, technique: str, message: str) -> None:
         database.execute(change.values(state=State.FAILED, message=message))
 
 
-def reopen_run(run_id: str) -> None:
+def reopen_run(run_id: str, by: Actor = Nobody.COMMAND_LINE) -> None:
     """A stopped run goes on from where it was, and tries its failed techniques again."""
     with run_row(run_id) as row:
         if row.state not in ACTIVE and not _record(row).is_complete:
@@ -205,11 +219,13 @@ def reopen_run(run_id: str) -> None:
             for job in row.jobs:
                 if job.state == State.FAILED:
                     job.state, job.message = State.WAITING, ""
+            note(cast(Session, object_session(row)), by, Action.STARTED, f"run {run_id} again")
 
 
-def delete_run(run_id: str) -> None:
+def delete_run(run_id: str, by: Actor = Nobody.COMMAND_LINE) -> None:
     with pending(run_folder(run_id)), transaction() as database:
         database.execute(delete(RunRow).filter_by(id=run_id))
+        note(database, by, Action.DELETED, f"run {run_id}")
 
 
 def forget_false_start(run_id: str) -> None:

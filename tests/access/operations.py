@@ -17,6 +17,7 @@ from services.panel.ballots import answer, import_table
 from services.panel.rounds import open_round
 from services.panel.weighing import close_round
 from services.roles import Role
+from services.runs.records import ACTIVE, State, move_run
 from services.study_exports import View
 from services.throttle import Visitor
 from services.trail import Action
@@ -58,6 +59,11 @@ def _reading(w):
 
 
 def _run(w):
+    return (w.run,)
+
+
+def _stopped_run(w):
+    move_run(w.run, ACTIVE, State.CANCELLED)
     return (w.run,)
 
 
@@ -112,7 +118,10 @@ def _cohort(_w):
 _VIEW = Row(OWNER, _with_heat, Action.EXPORTED, call=_viewing)
 _NO_PACS = "No PACS is connected"
 # They take an account without acting for it.
-NOT_OPERATIONS = {"trail.note", "trail.note_alone"}
+NOT_OPERATIONS = {
+    *("trail.note", "trail.note_alone", "benchmarks.store_run", "benchmarks.store_matrix"),
+    *(f"runs.records.{verb}_run" for verb in ("add", "stop", "reopen", "delete")),
+}
 ROWS = {
     "accounts.invite": Row(ADMIN, lambda w: [Role.EXPERT], Action.INVITED),
     "accounts.list_accounts": Row(ADMIN),
@@ -226,7 +235,7 @@ ROWS = {
     "runs.control.keep_model": Row(ADMIN, lambda w: [w.run, "own", "a"], fails="no finished model"),
     "runs.control.list_runs": Row(ADMIN),
     "runs.control.remove_run": Row(ADMIN, _run, Action.DELETED),
-    "runs.control.resume_run": Row(ADMIN, _run, Action.STARTED),
+    "runs.control.resume_run": Row(ADMIN, _stopped_run, Action.STARTED),
     "runs.control.see_run": Row(ADMIN, _run),
     "runs.control.submit_run": Row(ADMIN, lambda w: [w.plan], Action.STARTED),
 }
