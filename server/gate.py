@@ -21,6 +21,8 @@ from services.roles import Account
 _PUBLIC_PATH = re.compile(r"/sign-in(/back)?|/join/[\w-]+|/health|/_stcore/health", re.ASCII)
 _POLICY_VIOLATION, _TRY_AGAIN_LATER = 1008, 1013
 _IDLE_SECONDS = 2
+# Named in config.toml. By it, Streamlit gives a tab's session back only to the same account.
+_ACCOUNT_HEADER = "X-Chestrank-Account"
 _FOREIGN = "Another site sent this request, so it was refused. Open chestrank, and do it there."
 _HEADERS = {
     # Whatever reaches a page, the browser loads nothing from another host.
@@ -100,8 +102,10 @@ class Gate:
                 coming.cancel()
 
         try:
-            allowed = not from_another_site(socket) and await _account(socket)
+            account = None if from_another_site(socket) else await _account(socket)
         except StorageError:
-            allowed = False
-        answer = self.app if allowed else WebSocketClose(_POLICY_VIOLATION)
+            account = None
+        if account:
+            MutableHeaders(scope=socket.scope)[_ACCOUNT_HEADER] = str(account.id)
+        answer = self.app if account else WebSocketClose(_POLICY_VIOLATION)
         await answer(socket.scope, receive_while_signed_in, send)

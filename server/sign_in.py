@@ -61,6 +61,9 @@ def _back_to(request: Request) -> str:
 
 
 def _admit(request: Request, token: str) -> Response:
+    # Tabs that are open would go on with the sign-in whose cookie this replaces.
+    if replaced := request.cookies.get(SIGN_IN_COOKIE):
+        accounts.sign_out(replaced, "of an earlier sign-in, replaced in its browser")
     response, terms = RedirectResponse(app_path("/"), status_code=303), cookie_terms(request)
     response.set_cookie(SIGN_IN_COOKIE, token, int(accounts.SIGN_IN_LIFE.total_seconds()), **terms)
     if account := accounts.signed_in(token):

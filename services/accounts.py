@@ -180,8 +180,8 @@ def signed_in(token: str) -> Account | None:
         return account_of(user) if user else None
 
 
-def sign_out(token: str) -> None:
+def sign_out(token: str, how: str = "") -> None:
     with transaction() as database:
         ended = delete(SignInRow).filter_by(token_hash=digest(token)).returning(SignInRow.user_id)
         if user_id := database.scalar(ended):
-            note(database, account_of(database.get_one(UserRow, user_id)), Action.SIGNED_OUT, "")
+            note(database, account_of(database.get_one(UserRow, user_id)), Action.SIGNED_OUT, how)

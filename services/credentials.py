@@ -1,4 +1,4 @@
-"""Passwords and tokens. Only their hashes are stored, so a copy of the database opens nothing."""
+"""People's passwords and tokens. Only hashes are stored, so a copy opens no account."""
 
 import hashlib
 import secrets

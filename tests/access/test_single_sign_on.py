@@ -84,10 +84,11 @@ def test_connecting_takes_the_password_and_a_reset_undoes_it(provider, admin):
     wrong = client(token).post("/connect", data={"provider": "", "password": "not the password"})
     assert "is wrong" in refusal(wrong)
     assert provider.asked == []
-    assert entered(round_trip("u1", "/connect", token, password=PASSWORD)) == admin
+    connected = round_trip("u1", "/connect", token, password=PASSWORD)
+    assert entered(connected) == admin
     assert entered(round_trip("u1")) == admin
 
-    browser = client(token)
+    browser = client(token := connected.cookies[SIGN_IN_COOKIE])
     back = vouch(leave(browser, "/connect", password=PASSWORD), sub="u2")
     accounts.sign_out(token)
     assert "Start again" in refusal(browser.get(back))

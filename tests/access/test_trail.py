@@ -2,18 +2,24 @@ import csv
 import io
 import shutil
 from datetime import date, datetime, timedelta
+from pkgutil import resolve_name
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import insert
 
+from core.errors import StorageError
 from core.home import HOME_VARIABLE
 from core.store.access_tables import DeedRow
 from core.store.database import transaction
-from services import accounts, studies, trail_reading
+from services import accounts, studies, trail, trail_reading
 from services.roles import NotAllowedError, Role
+from services.runs import control
 from services.trail import Action
 from services.trail_reading import Sieve, read_trail
 from tests.access.client import client
+from tests.access.operations import ROWS
+from tests.access.world import contents
 from tests.browser.site import PASSWORD, sign_up
 
 
@@ -47,6 +53,43 @@ def test_it_tells_of_sign_ins():
         ("", "visitor", "failed to sign in", "as Test admin from 127.0.1.7"),
         ("", "visitor", "failed to sign in", "as an unknown name from 127.0.1.7"),
     ]
+
+
+def test_a_sign_in_ends_the_one_whose_cookie_it_replaces():
+    token = sign_up(Role.ADMIN)
+    admin, browser = accounts.signed_in(token), client(token)
+    link = accounts.invite(admin, Role.EXPERT)
+    browser.post(f"/{link}", data={"name": "Test expert", "password": "short"})
+    assert accounts.signed_in(token) == admin
+    browser.post(f"/{link}", data={"name": "Test expert", "password": PASSWORD})
+    assert accounts.signed_in(token) is None
+    assert told(admin, 1)[0][:3] == ("Test admin", "admin", "signed out")
+
+
+def test_a_run_is_noted_with_its_change_or_not_at_all(world, tmp_path, monkeypatch):
+    monkeypatch.setenv(HOME_VARIABLE, str(shutil.copytree(world.home, tmp_path / "copy")))
+    admin = world.people["admin"]
+    for operation in control.cancel_run, control.resume_run:
+        operation(admin, world.run)
+        operation(admin, world.run)
+    control.cancel_run(admin, "absent")
+    assert [entry[2] for entry in told(admin, words="run ")] == ["started", "stopped", "started"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"runs.control.{verb}_run" for verb in ("submit", "cancel", "resume")),
+        *(f"leaderboard.uploads.add_{what}" for what in ("matrix", "predictions")),
+    ],
+)
+def test_a_deed_whose_entry_cannot_be_written_is_not_done(name, world, tmp_path, monkeypatch):
+    monkeypatch.setenv(HOME_VARIABLE, str(shutil.copytree(world.home, tmp_path / "copy")))
+    given, before = ROWS[name].given(world), contents()
+    monkeypatch.setattr(trail, "DeedRow", Mock(side_effect=StorageError("The disk is full.")))
+    with pytest.raises(StorageError):
+        resolve_name(f"services.{name}")(world.people["admin"], *given)
+    assert contents() == before
 
 
 def test_filters_pages_and_export_agree(any_database, monkeypatch):

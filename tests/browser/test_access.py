@@ -1,5 +1,8 @@
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
 
 from core.addresses import URL_VARIABLE
 from core.store.database import transaction
@@ -7,7 +10,7 @@ from core.store.tables import UserRow
 from services import accounts
 from services.roles import Role
 from services.trail import Action, Nobody, note
-from tests.browser.site import PASSWORD, Site, go, settle
+from tests.browser.site import PASSWORD, Site, go, settle, sign_up
 from tests.browser.test_gate import HOSTILE
 from tests.provider import running_provider
 
@@ -127,3 +130,22 @@ def test_single_sign_on_under_a_sub_path(site_under_sub_path, provider):
     press(page, "Use single sign-on")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     page.screenshot(path=site.screenshots / "down.png")
+
+
+def resume(site, token, session_id=None):
+    """As a tab does when its connection comes back. Returns the session that it is given."""
+    protocols = ["streamlit", "none", *filter(None, [session_id])]
+    address = f"ws://127.0.0.1:{site.port}/_stcore/stream"
+    headers = {"Cookie": f"{accounts.SIGN_IN_COOKIE}={token}", "X-Chestrank-Account": "1"}
+    with connect(address, subprotocols=protocols, additional_headers=headers, proxy=None) as socket:
+        socket.send(BackMsg(rerun_script={"page_name": "worklist"}).SerializeToString())
+        while not (message := ForwardMsg.FromString(socket.recv(30))).HasField("new_session"):
+            pass
+        return message.new_session.initialize.session_id
+
+
+def test_the_next_person_at_a_workstation_inherits_no_open_tab(site):
+    first, second = sign_up(Role.ADMIN), sign_up(Role.RADIOLOGIST)
+    session_id = resume(site, first)
+    assert resume(site, first, session_id) == session_id
+    assert resume(site, second, session_id) != session_id
