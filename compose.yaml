@@ -8,19 +8,25 @@ x-chestrank: &chestrank
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   volumes: ["data:/data"]
+  env_file: [{ path: .env, required: false }]
+
+# It gets the settings in .env, since the workers do the downloading and training, but no secret.
+x-cluster: &cluster
+  CHESTRANK_SCHEDULER: &scheduler ${CHESTRANK_SCHEDULER:-tcp://scheduler:8786}
+  CHESTRANK_OIDC_CLIENT_SECRET: ""
+  POSTGRES_PASSWORD: ""
 
 services:
   web:
     <<: *chestrank
-    env_file: [{ path: .env, required: false }]
     environment:
       CHESTRANK_DATABASE_URL: postgresql://chestrank@database:5432/chestrank
       PGPASSWORD: &password ${POSTGRES_PASSWORD:?put a password of your own in .env}
-      CHESTRANK_SCHEDULER: &scheduler tcp://scheduler:8786
+      CHESTRANK_SCHEDULER: *scheduler
       # After a restart, a run waits this long for the workers to load PyTorch.
-      DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT: 120s
+      DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT: ${DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT:-120s}
       # A proxy on the host arrives from the network's gateway.
-      FORWARDED_ALLOW_IPS: &gateway 172.30.85.1
+      FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.30.85.1}
     # Publish no other port: Dask runs whatever it is sent.
     ports: ["127.0.0.1:8501:8501"]
     depends_on:
@@ -30,14 +36,14 @@ services:
   scheduler:
     <<: *chestrank
     command: [chestrank, scheduler, --host, scheduler, --port, "8786"]
+    environment: *cluster
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('scheduler', 8786))"]
 
   worker:
     <<: *chestrank
     command: [sh, -c, 'exec chestrank worker --host "$$(hostname -i)"']
-    environment:
-      CHESTRANK_SCHEDULER: *scheduler
+    environment: *cluster
     healthcheck: { disable: true }
     deploy: { replicas: 2 }
     depends_on:
@@ -63,4 +69,4 @@ volumes:
 networks:
   default:
     ipam:
-      config: [{ subnet: 172.30.85.0/24, gateway: *gateway }]
+      config: [{ subnet: 172.30.85.0/24, gateway: 172.30.85.1 }]

@@ -24,6 +24,7 @@ from tests.programs import free_port, need
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", "").rpartition("\nFROM ")[2]
 COMPOSE = re.sub(r"\$\{POSTGRES_PASSWORD:\?.*\}", PASSWORD, (ROOT / "compose.yaml").read_text())
+COMPOSE = re.sub(r"\$\{\w+:-(.*)\}", r"\1", COMPOSE)
 SERVICES = yaml.safe_load(COMPOSE.replace("$$", "$"))["services"]
 
 
