@@ -20,22 +20,29 @@ from pages.weigh import screen as weigh
 from services.roles import Role
 from services.single_sign_on import may_connect
 
-# In the order of the menu. A role's first screen is its home; None is for everyone.
-_SCREENS = (
-    (read.render, "Read a scan", "read", "radiology", Role.RADIOLOGIST),
-    (pacs.render, "Find in PACS", "pacs", "manage_search", Role.RADIOLOGIST),
-    (worklist.render, "Worklist", "worklist", "list_alt", Role.RADIOLOGIST),
-    (weigh.render, "Weigh criteria", "weigh", "balance", Role.EXPERT),
-    (leaderboard.render, "Leaderboard", "leaderboard", "leaderboard", None),
-    (panel.render, "Panel", "panel", "groups", Role.ADMIN),
-    (cohorts.render, "Cohorts", "cohorts", "photo_library", Role.ADMIN),
-    (techniques.render, "Techniques", "techniques", "network_intelligence", Role.ADMIN),
-    (runs.render, "Runs", "runs", "play_circle", Role.ADMIN),
-    (results.render, "Add results", "results", "upload", Role.ADMIN),
-    (pacs_connection.render, "PACS connection", "pacs-connection", "lan", Role.ADMIN),
-    (people.render, "People", "people", "group", Role.ADMIN),
-    (trail.render, "Audit trail", "trail", "history", Role.ADMIN),
-)
+# Under their headings, of which only the admin sees any. A role's first screen is its home, and
+# None is for everyone.
+_MENU = {
+    "": (
+        (read.render, "Read a scan", "read", "radiology", Role.RADIOLOGIST),
+        (pacs.render, "Find in PACS", "pacs", "manage_search", Role.RADIOLOGIST),
+        (worklist.render, "Worklist", "worklist", "list_alt", Role.RADIOLOGIST),
+        (weigh.render, "Weigh criteria", "weigh", "balance", Role.EXPERT),
+        (leaderboard.render, "Leaderboard", "leaderboard", "leaderboard", None),
+    ),
+    "Evaluate": (
+        (cohorts.render, "Cohorts", "cohorts", "photo_library", Role.ADMIN),
+        (techniques.render, "Techniques", "techniques", "network_intelligence", Role.ADMIN),
+        (runs.render, "Runs", "runs", "play_circle", Role.ADMIN),
+        (results.render, "Add results", "results", "upload", Role.ADMIN),
+        (panel.render, "Panel", "panel", "groups", Role.ADMIN),
+    ),
+    "Manage": (
+        (people.render, "People", "people", "group", Role.ADMIN),
+        (pacs_connection.render, "PACS connection", "pacs-connection", "lan", Role.ADMIN),
+        (trail.render, "Audit trail", "trail", "history", Role.ADMIN),
+    ),
+}
 _SIGN_OUT = '<form method="post" action="{}"><button class="sign-out">Sign out</button></form>'
 
 
@@ -45,14 +52,15 @@ def render() -> None:
     st.html(ASSETS / "app.css")
     st.html(ASSETS / "templates" / "section.css")
     account = current_account()
-    page = st.navigation(
-        [
+    menu = {
+        heading: [
             st.Page(screen, title=title, url_path=path, icon=f":material/{icon}:")
-            for screen, title, path, icon, role in _SCREENS
+            for screen, title, path, icon, role in screens
             if role is None or account.acts_as(role)
-        ],
-        expanded=True,
-    )
+        ]
+        for heading, screens in _MENU.items()
+    }
+    page = st.navigation(menu, expanded=True)
     with st.sidebar:
         st.caption(f"{md(account.name)} · {account.role}")
         st.html(_SIGN_OUT.format(app_path("/sign-out")))
