@@ -63,9 +63,11 @@ class Predictions:
         return self._places[technique]
 
     def select(
-        self, techniques: Sequence[str] | None = None, cases: NDArray[np.bool_] | None = None
+        self,
+        techniques: Sequence[str] | None = None,
+        cases: NDArray[np.bool_] | NDArray[np.intp] | None = None,
     ) -> "Predictions":
-        """The named techniques on the marked cases."""
+        """The named techniques on the marked or numbered cases."""
         names = self.techniques if techniques is None else tuple(techniques)
         rows = positions("technique", names, self.techniques)
         kept = slice(None) if cases is None else cases
