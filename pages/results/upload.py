@@ -27,7 +27,7 @@ def show_predictions_upload(admin: Account, kind: TaskKind) -> None:
     positive = None
     if kind is TaskKind.BINARY:
         # A long table would otherwise be read again at every click.
-        labels = st.cache_data(true_labels, max_entries=4, show_spinner=False)(uploads[0])
+        labels = st.cache_data(max_entries=4, show_spinner=False)(true_labels)(uploads[0])
         positive = st.selectbox("Which label is the disease?", labels, None)
         if positive is None:
             return
