@@ -1,7 +1,7 @@
 """Faster forms of a network that has finished learning. They give no gradients."""
 
 import copy
-from contextlib import suppress
+import logging
 from functools import cache, partial
 from itertools import pairwise
 
@@ -14,6 +14,7 @@ from models.network import placed
 from models.sessions import FilmGraph
 
 _AGREEMENT = 1e-4  # of the largest value
+_WARM_UPS = 3
 # By architecture and film size. These hold no weights, so all folds share them.
 _exported: dict[tuple[str, torch.Size], bytes] = {}
 
@@ -30,8 +31,14 @@ def _in_onnx_runtime(network: nn.Module, architecture: str, shape_yx: torch.Size
 
 def _as_cuda_graph(network: nn.Module, given: Tensor) -> Stage:
     """One film keeps a GPU waiting on each layer's launch, so those are recorded and replayed."""
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+    # cuBLAS and cuDNN set themselves up for each stream, which they may not do in a recording.
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(_WARM_UPS):
+            network(given)
+    torch.cuda.current_stream().wait_stream(stream)
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         answer: Tensor = network(given)
 
     def run(films_nyx: Tensor) -> Tensor:
@@ -50,14 +57,17 @@ def _recorded(network: nn.Module, architecture: str, shape_yx: torch.Size) -> St
     """Users may name any timm network. One that cannot be recorded faithfully runs as it is."""
     noise = torch.rand(1, *shape_yx, generator=torch.Generator().manual_seed(0))
     film = (255 * noise).to(next(network.parameters()).device)
-    expected = network(film)  # which is also the warm-up that a CUDA graph needs
-    with suppress(Exception):  # the exporter's and the runtime's errors share no narrower base
+    expected, why = network(film), "its answers differ"
+    try:
         if film.is_cuda:
             fast = _as_cuda_graph(network, torch.zeros_like(film))
         else:
             fast = _in_onnx_runtime(network, architecture, shape_yx)
         if (fast(film) - expected).abs().max() <= _AGREEMENT * expected.abs().max():
             return fast
+    except Exception as error:  # the exporter's and the runtime's errors share no narrower base
+        why = str(error)
+    logging.getLogger(__name__).warning("%s runs unrecorded, so slower: %.200s", architecture, why)
     return network.forward
 
 

@@ -43,6 +43,7 @@ def export(network: nn.Module, shape_yx: tuple[int, ...] = (FILM_SIDE, FILM_SIDE
             dynamo=False,
             export_params=False,
             do_constant_folding=False,
+            keep_initializers_as_inputs=True,  # or it would merge weights that happen to be equal
         )
     model = onnx.load_from_string(file.getvalue())
     del model.graph.input[1:]

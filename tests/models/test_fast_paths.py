@@ -51,9 +51,11 @@ def with_learnt_norms(network, seed=0):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 @torch.no_grad()
 def test_a_finished_trunk_gives_the_eager_maps_for_its_own_weights_alone_or_in_a_batch(device):
+    """The first has many equal weights, and its graph serves the second."""
     for seed, side in enumerate((64, 64, 96)):
-        films = torch.tensor(FILMS[:, :side, :side])
-        trunk = with_learnt_norms(Trunk("resnet18.a1_in1k"), seed).eval()
+        films, trunk = torch.tensor(FILMS[:, :side, :side]), Trunk("resnet18.a1_in1k").eval()
+        if seed:
+            with_learnt_norms(trunk, seed)
         expected = trunk(films)
         fast = placed(trunk, torch.device(device)).finished
         in_a_batch = fast(films.to(device))
@@ -76,9 +78,10 @@ class Odd(nn.Module):
     ("name", "step"),
     [("unknown", lambda x: x.cummax(1).values), ("branching", lambda x: x if x.any() else x + 9)],
 )
-def test_a_network_that_cannot_be_exported_faithfully_runs_as_it_is(name, step):
+def test_a_network_that_cannot_be_exported_faithfully_runs_as_it_is(name, step, caplog):
     network, films = Odd(step), torch.tensor(FILMS)
     torch.testing.assert_close(for_films(network, name)(films), network(films))
+    assert f"{name} runs unrecorded" in caplog.text
 
 
 def test_the_shipped_graph_is_the_shipped_model_as_the_code_now_stands():
