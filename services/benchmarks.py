@@ -15,6 +15,7 @@ from core.decision.matrix_table import TypedMatrix
 from core.errors import ChestrankError
 from core.evaluation.breakdown import label_doubts
 from core.evaluation.predictions import Predictions
+from core.evaluation.predictions_archive import read_archive, write_archive
 from core.evaluation.predictions_table import predictions_csv, read_predictions
 from core.evaluation.task import Task, TaskKind
 from core.store.database import transaction
@@ -92,7 +93,9 @@ class Benchmark:
 
 @lru_cache(maxsize=8)
 def _read(file: Path, task: Task, _version: int) -> Predictions:
-    return read_predictions(file, task.kind, task.positive, task.labels)
+    if file.name == _PREDICTIONS:
+        return read_predictions(file, task.kind, task.positive, task.labels)
+    return read_archive(file, task)
 
 
 def _benchmark(benchmark_id: str, details: dict[str, Any], file: Path) -> Benchmark:
@@ -116,14 +119,14 @@ def _benchmark(benchmark_id: str, details: dict[str, Any], file: Path) -> Benchm
 def store_run(run: Run, benchmark_id: str | None = None, by: Account | None = None) -> str:
     """`by` is whoever uploaded it."""
     benchmark_id = benchmark_id or new_id()
-    path, content = predictions_file(benchmark_id), predictions_csv(run.predictions)
+    path = predictions_file(benchmark_id)
     # A run that is tried again replaces both, and a backup must not come between them.
     with pending(path), transaction(write=True) as database:
         database.merge(BenchmarkRow(id=benchmark_id, details=run.details))
         if by:
             note(database, by, Action.UPLOADED, f"predictions as leaderboard {benchmark_id}")
         with writing(path) as file:
-            file.write(content)
+            write_archive(run.predictions, file)
     return benchmark_id
 
 

@@ -17,8 +17,8 @@ from benchmarks.width.timing import Timing
 from core.decision.matrix_table import matrix_csv
 from core.decision.pairwise_table import judgement_csv
 from core.evaluation.criteria import decision_matrix
+from core.evaluation.predictions_table import predictions_csv
 from core.home import home
-from core.store.files import predictions_file
 from services.accounts import signed_in
 from services.leaderboard.exports import WORKBOOK, export
 from services.leaderboard.standing import Choice
@@ -50,8 +50,9 @@ def commands(size: synthetic.Size) -> Iterator[Timing]:
         assert admin
         fill_rankings(size)
         (home() / WORKBOOK).write_bytes(export(admin, Choice(BENCHMARK), WORKBOOK))
-        matrix = decision_matrix(synthetic.predictions(size.techniques))
-        _save_both_ways("matrix", matrix_csv(matrix))
+        predictions = synthetic.predictions(size.techniques)
+        (home() / "predictions.csv").write_bytes(predictions_csv(predictions))
+        _save_both_ways("matrix", matrix_csv(decision_matrix(predictions)))
         for expert in range(size.experts):
             _save_both_ways(f"expert-{expert}", judgement_csv(synthetic.judgement(expert)))
         for command, files in ("rank", "matrix"), ("weights", "expert-*"):
@@ -59,7 +60,7 @@ def commands(size: synthetic.Size) -> Iterator[Timing]:
                 tables = sorted(home().glob(f"{files}.{suffix}"))
                 seconds = median(_seconds(command, *tables) for _ in range(_REPEATS))
                 yield Timing(f"`{command}`, {suffix}", seconds, _ANSWER_S)
-        scored = "score", predictions_file(BENCHMARK), "--task", synthetic.KIND
+        scored = "score", home() / "predictions.csv", "--task", synthetic.KIND
         yield Timing("`score`", _seconds(*scored))
         yield Timing("`score --rank`", _seconds(*scored, "--rank"))
         yield Timing("`recompute`", _seconds("recompute", home() / WORKBOOK))

@@ -36,7 +36,7 @@ def heat_file(study_id: str, weights_hash: str, method: str) -> Path:
 
 
 def predictions_file(benchmark_id: str) -> Path:
-    return home() / "benchmarks" / f"{benchmark_id}.csv"
+    return home() / "benchmarks" / f"{benchmark_id}.npz"
 
 
 def make_folder(folder: Path) -> None:
