@@ -12,7 +12,7 @@ from core.decision.choices import Merge, Method
 from core.decision.judgement import Judgement, Pair
 from core.decision.matrix import DecisionMatrix
 from core.decision.panel import panel
-from core.decision.uncertainty import Resamples, Uncertainty, uncertainty
+from core.decision.uncertainty import Resamples, StandardErrors, Uncertainty, uncertainty
 from core.decision.verdict import verdict
 from core.decision.vikor import TIE, Ranking, vikor
 from core.decision.weights_table import read_weights
@@ -26,10 +26,10 @@ from core.tables.read import read_table
 from core.tables.rows import Source, sheets, source_name
 from core.tables.write import csv_bytes
 from core.upload import Upload
-from services.leaderboard.workbook import ANSWERS, SETTINGS, result_sheets
+from services.leaderboard.workbook import ANSWERS, ERRORS, SETTINGS, result_sheets
 
 _LABELS = TypeAdapter(list[str])
-_ERRORS = TypeAdapter(dict[str, dict[str, FiniteFloat]])
+_FINITE = TypeAdapter(FiniteFloat)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def recompute(source: Source) -> Recomputed:
         settings = {row[0]: row[1] for row in _rows(source, SETTINGS)}
         matrix, resamples = _matrix(source, settings)
         ranking = vikor(matrix, _weights(source, settings, matrix), float(settings["v"]))
-        errors = _ERRORS.validate_json(settings.get("errors", "{}"))
+        errors = _errors(source) if "heat maps" in settings else {}
         spread = uncertainty(ranking, resamples, errors) if resamples else None
         differences = list(_differences(source, ranking, spread))
         if settings["verdict"] != verdict(ranking, spread):
@@ -64,6 +64,13 @@ def recompute(source: Source) -> Recomputed:
 
 def _rows(source: Source, headings: Sequence[str]) -> Iterator[tuple[str, ...]]:
     return zip(*map(read_table(source, headings).text, headings), strict=True)
+
+
+def _errors(source: Source) -> StandardErrors:
+    errors: dict[str, dict[str, float]] = {}
+    for criterion, technique, error in _rows(source, ERRORS):
+        errors.setdefault(criterion, {})[technique] = _FINITE.validate_strings(error)
+    return errors
 
 
 def _joined_predictions(source: Source) -> Upload:

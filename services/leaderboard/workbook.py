@@ -20,7 +20,9 @@ from services.sections import Figure
 
 SETTINGS = ("setting", "value")
 ANSWERS = ("expert", "first", "second", "ratio")
+ERRORS = ("criterion", "technique", "standard error")
 _PREDICTIONS_A_SHEET, _MOST_PREDICTIONS = 1_000_000, 2_000_000
+_MOST_CELLS = 20_000_000  # of up to 50 bytes unpacked, so that `recompute` can read them back
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _COLUMN_WIDTH = 24
 
@@ -68,6 +70,9 @@ def workbook_xlsx(standing: Standing) -> bytes:
             for name, judgement in standing.weighing.submitted.items()
             for pair, ratio in judgement.answers.items()
         ]
+    if standing.heat_maps:
+        errors = standing.errors.items()
+        sheets["Errors"] = [ERRORS, *((key, *each) for key, own in errors for each in own.items())]
     sheets["Report"] = _report(standing)
     if predictions := standing.benchmark.predictions:
         sheets |= _prediction_sheets(predictions)
@@ -76,14 +81,16 @@ def workbook_xlsx(standing: Standing) -> bytes:
 
 def _prediction_sheets(predictions: Predictions) -> dict[str, Iterable[Sequence[object]]]:
     """To be written in turn, since each goes on where the last one ends."""
-    count = len(predictions.cases) * len(predictions.techniques)
-    if count > _MOST_PREDICTIONS:
+    count, rows = (
+        len(predictions.cases) * len(predictions.techniques),
+        predictions_rows(predictions),
+    )
+    header, sheets = next(rows), math.ceil(count / _PREDICTIONS_A_SHEET)
+    if count > (most := min(_MOST_PREDICTIONS, _MOST_CELLS // len(header))):
         raise ChestrankError(
-            f"A workbook holds {_MOST_PREDICTIONS:,} predictions, not {count:,}. "
+            f"A workbook holds {most:,} predictions, not {count:,}. "
             "Download the report instead, or rank fewer techniques."
         )
-    rows = predictions_rows(predictions)
-    header, sheets = next(rows), math.ceil(count / _PREDICTIONS_A_SHEET)
     titles = ["Predictions", *(f"Predictions {number}" for number in range(2, sheets + 1))]
     return {title: chain([header], islice(rows, _PREDICTIONS_A_SHEET)) for title in titles}
 
@@ -110,7 +117,7 @@ def _summary(standing: Standing) -> Rows:
         rows += [("labels", labels), ("positive", task.positive)]
         rows += [("beta", standing.choice.beta), ("seed", SEED)]
     if standing.heat_maps:
-        rows += [("heat maps", standing.heat_maps), ("errors", json.dumps(standing.errors))]
+        rows.append(("heat maps", standing.heat_maps))
     if _panel_decided(standing):
         rows += [("method", round_.method), ("merge", round_.merge)]
     return rows

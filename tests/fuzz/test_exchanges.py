@@ -76,7 +76,8 @@ def test_an_exported_ranking():
     @given(st.one_of(st.tuples(st.just(name), spoilt_grid(rows)) for name, rows in sheets.items()))
     @example(("Summary", [*sheets["Summary"], ["labels", "[1]"]]))
     @example(("Summary", [*sheets["Summary"], ["labels", "7"]]))
-    @example(("Summary", [*sheets["Summary"], ["errors", "[" * 2000]]))
+    @example(("Summary", [*sheets["Summary"], ["labels", "[" * 2000]]))
+    @example(("Summary", [*sheets["Summary"], ["heat maps", "lime"]]))
     def check(spoilt):
         with read_or_refused():
             found = recompute(Upload("r", as_xlsx(**sheets | dict([spoilt]))))

@@ -1,15 +1,21 @@
 import io
+from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pytest
 
+from benchmarks.bootstrap import synthetic_predictions
 from core.decision.matrix import Direction
 from core.errors import ChestrankError
 from core.evaluation.catalogue import CRITERIA
+from core.evaluation.predictions import Provenance
+from core.evaluation.predictions_table import predictions_csv, read_predictions
 from core.evaluation.task import TaskKind
 from core.upload import Upload
-from services.benchmarks import list_benchmarks, remove_benchmark
+from services.benchmarks import Run, find_benchmark, list_benchmarks, remove_benchmark, store_run
 from services.leaderboard import uploads, workbook
+from services.leaderboard.explanations import HEAT_CRITERIA
 from services.leaderboard.exports import (
     REPORT,
     WORKBOOK,
@@ -23,6 +29,7 @@ from services.leaderboard.recompute import recompute
 from services.leaderboard.standing import Choice, standing
 from services.panel.rounds import own_criterion
 from services.roles import NotAllowedError, Role
+from tests.explained import measures
 from tests.panels import BINARY, account, next_round, store_trade_off, submit
 
 AWKWARD = ("=1+1", "<img src=x> ![x](y)")
@@ -128,6 +135,9 @@ def test_predictions_run_on_over_sheets_that_state_their_size(admin, choice, mon
     monkeypatch.setattr(workbook, "_MOST_PREDICTIONS", 399)
     with pytest.raises(ChestrankError, match="holds 399 predictions, not 400"):
         export(admin, choice, WORKBOOK)
+    monkeypatch.setattr(workbook, "_MOST_CELLS", 10 * book["Predictions"].max_column)
+    with pytest.raises(ChestrankError, match="holds 10 predictions, not 400"):
+        export(admin, choice, WORKBOOK)
 
 
 def test_a_published_ranking_outlives_its_inputs(admin):
@@ -147,3 +157,30 @@ def test_a_published_ranking_outlives_its_inputs(admin):
     found = recompute(Upload(WORKBOOK, published_file(expert, published, WORKBOOK)))
     assert (found.ranking.leaders, found.differences) == (("Clears all",), ())
     assert [own.id for own in list_publications(expert, BINARY)] == [published]
+
+
+def test_stored_predictions_open_past_the_limits_of_a_table(admin, monkeypatch):
+    monkeypatch.setattr("core.tables.read.MAX_CELLS", 10)
+    assert standing(admin, Choice(store_trade_off())).uncertainty
+
+
+def test_stored_predictions_are_those_that_their_table_gives():
+    given = find_benchmark(store_trade_off()).predictions
+    shuffled = given.select(cases=np.random.default_rng(0).permutation(len(given.cases)))
+    scores = np.where(shuffled.calls, 1 / 3, np.nan)
+    origin = Provenance("abc", 10**30, {given.techniques[0]: "def"})
+    whole = replace(shuffled, scores=scores, group=shuffled.cases.astype("U2"), provenance=origin)
+    stored = find_benchmark(store_run(Run("Synthetic", "", whole, {}, {}))).predictions
+    table = Upload("p.csv", predictions_csv(whole))
+    expected = read_predictions(table, BINARY, given.task.positive, given.task.labels)
+    np.testing.assert_equal(vars(stored), vars(expected))
+
+
+def test_the_errors_of_many_heat_maps_recompute(admin):
+    """Together they are longer than a cell may be."""
+    plain = synthetic_predictions(BINARY, [0.8] * 200, cases=8, seed=0)
+    names = tuple(f"{name} with a name that runs on and on" for name in plain.techniques)
+    heat = {name: {"lime": measures(n / 200, 0.1, 0.5, 1 / 30)} for n, name in enumerate(names)}
+    run = Run("Synthetic", "", replace(plain, techniques=names), {}, {}, explanations=heat)
+    next_round(admin, *map(CRITERIA.get, ("recall", *HEAT_CRITERIA)))
+    assert_recomputes(admin, Choice(store_run(run)))
