@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import ttest_rel
 
 from core.decision.matrix import Floats
 from core.errors import ChestrankError
@@ -42,6 +41,8 @@ def _scores(predictions: Predictions, seed: int) -> Floats:
 
 
 def _compare(validation: Floats, test: Floats) -> Row:
+    from scipy.stats import ttest_rel  # slow to load, and a page wants only the caveat
+
     """Each is samples by pairs."""
     gaps = np.ma.masked_invalid(test - validation)
     low, high = np.percentile(gaps.mean(1).compressed(), (2.5, 97.5))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from core.evaluation.paired import validation_against_test
 from core.evaluation.predictions import Predictions, Provenance
 from models.classifier import Table
 from models.job import Outcome, read_outcome
@@ -46,8 +47,6 @@ def _in_fold(found: Examined, fold: int, partition: str) -> NDArray[np.bool_]:
 
 
 def _tables(found: Examined, technique: str, own: Sequence[Outcome], seed: int) -> dict[str, Table]:
-    from core.evaluation.paired import validation_against_test
-
     def on(fold: int, partition: str) -> Predictions:
         return _predictions(found, {technique: own}, _in_fold(found, fold, partition))
 

@@ -1,5 +1,6 @@
 """A run's tables, for the page and the command line."""
 
+from core.evaluation.paired import CAVEAT
 from services.runs.records import JobRecord, RunRecord, State
 from services.sections import Cell, Figure, Section
 
@@ -28,8 +29,6 @@ def jobs_section(run: RunRecord) -> Section:
 
 
 def technique_sections(run: RunRecord, technique: str) -> list[Section]:
-    from core.evaluation.paired import CAVEAT  # it loads scipy.stats, which is slow
-
     return [
         Section(
             title,
