@@ -58,6 +58,8 @@ def read(
         if len(entries) == entries_before:
             unreadable += skipped[skipped_before:]
 
+    for listed in skipped, unreadable:  # threads set files aside in no fixed order
+        listed.sort(key=lambda each: each.file)
     if entries and as_json:
         notice = " ".join(f"{name}: {card.notice}" for name, card in used.items())
         print_json({"readings": entries, "skipped": [*map(asdict, skipped)], "notice": notice})

@@ -43,6 +43,17 @@ def test_scans_come_in_order_with_the_scores_and_calls_of_the_reading_room(folde
         assert reading.scores == pytest.approx(expected.scores, abs=1e-3)
 
 
+def test_files_are_set_aside_in_their_order(data, tmp_path, chestrank):
+    film = data / "xray" / "fullres" / "images" / "e02.jpg"
+    cut = film, data / "dicom" / "cr_chest_monochrome1_j2k.dcm", Path(__file__)
+    (folder := tmp_path / "scans").mkdir()
+    for number, file in enumerate(cut):
+        (folder / str(number)).write_bytes(file.read_bytes()[:9000])
+    shutil.copyfile(film, folder / "whole")
+    skipped = chestrank.json("read", folder)["skipped"]
+    assert [each["file"] for each in skipped] == ["scans/0", "scans/1", "scans/2"]
+
+
 def test_a_zip_of_films_is_scored_without_loading_torch(data, tmp_path):
     with zipfile.ZipFile(tmp_path / "films.zip", "w") as archive:
         for file in (data / "xray" / "fullres" / "images").glob("*.jpg"):
