@@ -32,7 +32,7 @@ def _in_onnx_runtime(network: nn.Module, architecture: str, shape_yx: torch.Size
 def _as_cuda_graph(network: nn.Module, given: Tensor) -> Stage:
     """One film keeps a GPU waiting on each layer's launch, so those are recorded and replayed."""
     # cuBLAS and cuDNN set themselves up for each stream, which they may not do in a recording.
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         for _ in range(_WARM_UPS):

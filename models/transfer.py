@@ -74,12 +74,13 @@ class _Frozen(TransferClassifier):
         """View 0 is the film itself, and each other a random change that the film seeds."""
 
         def changed(film: Tensor) -> Tensor:
-            with torch.random.fork_rng():
-                torch.manual_seed(zlib.crc32(film.cpu().numpy().tobytes(), view))
+            """On the CPU, since a GPU draws other numbers, and both fill one cache."""
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(zlib.crc32(film.numpy().tobytes(), view))
                 return turn_flip_crop(film[None])
 
         def step(films: Tensor) -> Tensor:
-            shown = torch.cat([*map(changed, films)]) if view else films
+            shown = torch.cat([*map(changed, films.cpu())]).to(films.device) if view else films
             return AveragePool().forward(self.trunk.finished(shown))
 
         def describe(films: Films) -> Matrix:
