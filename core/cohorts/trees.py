@@ -47,7 +47,8 @@ class Folder:
         return [name for name in names if not any(map(_is_clutter, name.split("/")))]
 
     def holds(self, name: str) -> bool:
-        return os.path.exists(self.root / name)  # noqa: PTH110 (Path's fails on too long a name)
+        # A Path fails on too long a name, and takes longer to make than the file to find.
+        return os.path.exists(os.path.join(self.root, name))  # noqa: PTH110, PTH118
 
     def source(self, name: str) -> Source:
         file = self.root / name

@@ -22,6 +22,8 @@ _LAYOUT = (
 def show_adding(admin: Account) -> None:
     st.markdown(_LAYOUT)
     whole_folder = st.radio("Upload", ("A zip", "A folder"), horizontal=True) == "A folder"
+    if whole_folder:
+        st.caption("A folder of more than 500 files arrives much sooner as one zip.")
     with st.form("cohort", border=False, width=640):
         chosen = st.file_uploader(
             "Cohort",

@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from core.cohorts.cohort import Case
@@ -64,7 +65,7 @@ class StoredCohort:
 @lru_cache(maxsize=32)
 def _read(table: Path, _version: tuple[int, int]) -> StoredCohort | None:
     """None once every study has been withdrawn from it."""
-    rows = sum(1 for _, rows in sheets(table) for _ in rows)
+    rows = sum(1 for _, rows in sheets(table) for _ in islice(rows, 2))
     return StoredCohort(table.parent, read_cohort(table)) if rows > 1 else None
 
 
