@@ -9,7 +9,7 @@ from core.home import home
 from core.store.backend import PAIRING_FILE, SQLITE_FILE
 from core.store.backups.layout import AREAS, Manifest
 from core.store.backups.restore import restore_backup
-from core.store.backups.write import write_backup
+from core.store.backups.write import refuse_taken, write_backup
 from services.tidying import tidy
 from services.trail import Action, Nobody, note_alone
 
@@ -32,8 +32,7 @@ def back_up(path: Path) -> Contents:
     folder = home()
     if not any((folder / name).exists() for name in (SQLITE_FILE, PAIRING_FILE)):
         raise ChestrankError(f"{folder} holds nothing to back up. Give the app's own --home.")
-    if path.exists():
-        raise ChestrankError(f"{path} exists already. Give the backup a new name.")
+    refuse_taken(path)
     if not path.parent.is_dir():
         raise ChestrankError(f"There is no folder {path.parent}. Make it, or choose another.")
     if any(path.resolve().is_relative_to(folder / area) for area in (*AREAS, "scratch")):
@@ -43,6 +42,10 @@ def back_up(path: Path) -> Contents:
 
 
 def restore(path: Path) -> Contents:
+    if not path.is_file():
+        raise ChestrankError(
+            f"There is no file {path}. Give the one that `chestrank backup` wrote."
+        )
     manifest = restore_backup(path)
     tidy()  # a removal may have been under way at the moment of the backup
     note_alone(Nobody.COMMAND_LINE, Action.RESTORED, "a backup")

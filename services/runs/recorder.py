@@ -25,7 +25,8 @@ class Report:
 
 
 def reports_folder(run_id: str) -> Path:
-    return run_folder(run_id) / "progress"
+    """Hidden, so that a backup does not wait for it to keep still."""
+    return run_folder(run_id) / ".progress"
 
 
 def report_file(run_id: str, job_id: int = WHOLE_RUN) -> Path:

@@ -1,11 +1,14 @@
+import errno
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -13,8 +16,9 @@ import pytest
 
 from core.errors import ChestrankError
 from core.store import schema
-from core.store.backups import snapshot
+from core.store.backups import snapshot, write
 from core.store.database import patient_key
+from core.store.files import writing
 from models.form import Input
 from services import accounts, readings, shared_cohort, studies
 from services.backups import back_up, restore
@@ -66,6 +70,15 @@ def move_house(tmp_path, monkeypatch, request):
         return folder
 
     return move
+
+
+@pytest.fixture(params=["hard links", "no hard links"])
+def any_file_system(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    if request.param == "no hard links":
+        monkeypatch.setattr(os, "link", refuse)
 
 
 @pytest.fixture
@@ -181,7 +194,9 @@ def test_a_backup_is_of_one_moment_whatever_comes_and_goes(any_database, tmp_pat
             )
 
 
-def test_what_changes_after_the_moment_is_not_in_it(any_database, file, move_house, monkeypatch):
+def test_what_changes_after_the_moment_is_not_in_it(
+    any_database, any_file_system, file, move_house, monkeypatch
+):
     admin, tables_of = account(Role.ADMIN), snapshot.tables_of
     (study,) = upload(admin, 0)
     before = rows()
@@ -197,6 +212,68 @@ def test_what_changes_after_the_moment_is_not_in_it(any_database, file, move_hou
     restore(file)
     assert rows() == before
     assert np.array_equal(studies.load_scan(admin, study).pixels_zyx[0], picture(0))
+
+
+def test_a_model_that_is_replaced_meanwhile_is_not_mixed_with_the_old(
+    any_file_system, home, file, monkeypatch
+):
+    def shelve(content):
+        for name in "card", "weights":
+            with writing(home / "models" / "m" / name) as written:
+                written.write(content)
+
+    def replacing(*given):
+        link(*given)
+        if (home / "models" / "m" / "card").read_bytes() == b"old":
+            shelve(b"newer")
+
+    patient_key(), shelve(b"old")
+    link = snapshot._keep
+    monkeypatch.setattr(snapshot, "_keep", replacing)
+    back_up(file)
+    with zipfile.ZipFile(file) as archive:
+        assert {archive.read(f"files/models/m/{n}") for n in ("card", "weights")} == {b"newer"}
+
+
+def test_a_backup_follows_symbolic_links(home, file, tmp_path):
+    patient_key()
+    (tmp_path / "kept").mkdir(), (tmp_path / "kept" / "weights").write_text("w")
+    (folder := home / "models" / "m").mkdir(parents=True)
+    (folder / "file").symlink_to("../../../kept/weights")
+    (folder / "folder").symlink_to(tmp_path / "kept")
+    back_up(file)
+    with zipfile.ZipFile(file) as archive:
+        assert {archive.read(f"files/models/m/{n}") for n in ("file", "folder/weights")} == {b"w"}
+
+
+@pytest.mark.parametrize("closed", ["studies", "studies/*"])
+def test_a_folder_that_cannot_be_read_fails_the_backup(home, file, monkeypatch, closed):
+    """Pretended, since root may read anything."""
+
+    def guarded(listing):
+        def list_unless_closed(folder):
+            if not isinstance(folder, int) and Path(folder).match(closed):
+                raise PermissionError(errno.EACCES, "Permission denied", folder)
+            return listing(folder)
+
+        return list_unless_closed
+
+    upload(account(Role.ADMIN), 0)
+    for name in "scandir", "listdir":
+        monkeypatch.setattr(os, name, guarded(getattr(os, name)))
+    with pytest.raises(PermissionError, match="studies"):
+        back_up(file)
+    assert list(file.parent.iterdir()) == [home]
+
+
+def test_a_file_that_appears_during_a_backup_is_not_replaced(file, monkeypatch):
+    patient_key()
+    monkeypatch.setattr(
+        write, "take_snapshot", lambda at: file.write_text("mine") and snapshot.take_snapshot(at)
+    )
+    with pytest.raises(ChestrankError, match="exists already"):
+        back_up(file)
+    assert file.read_text() == "mine"
 
 
 def test_a_backup_overwrites_nothing_and_needs_a_home(home, file):
@@ -219,6 +296,8 @@ def test_a_restore_overwrites_no_home_and_no_database(
     any_database, small_backup, home, monkeypatch
 ):
     stored, before = rows(), contents(home)
+    with pytest.raises(ChestrankError, match="no file"):
+        restore(small_backup.parent)
     with pytest.raises(ChestrankError, match="already holds data"):
         restore(small_backup)
     assert contents(home) == before
@@ -246,7 +325,7 @@ def changing(start):
         (lambda _, manifest: manifest.update(revision="99"), "newer chestrank"),
         (lambda _, manifest: manifest.pop("files"), "manifest cannot be read"),
         (lambda entries, _: entries.pop("tables/users.jsonl"), "differs from its manifest"),
-        (changing("files/"), "csv has changed"),
+        (changing("files/"), "npz has changed"),
         (changing("tables/rounds"), "rounds has changed"),
         *(
             (planting(name), "outside the home")

@@ -39,7 +39,7 @@ class Backup:
         if {entry.compress_type for entry in archive.infolist()} - {ZIP_STORED, ZIP_DEFLATED}:
             raise DamagedError("it is packed in another way")
         if MANIFEST not in (names := set(archive.namelist())):
-            raise DamagedError("it has no manifest")
+            raise DamagedError("it has no manifest, and may have been cut short")
         try:
             self.manifest = manifest = Manifest.model_validate_json(archive.read(MANIFEST))
         except ValidationError:

@@ -4,6 +4,7 @@ from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
 from core.disk import sync, whole_file
+from core.errors import ChestrankError
 from core.store.backups.layout import MANIFEST, Manifest, copy, file_entry, table_entry
 from core.store.backups.snapshot import take_snapshot
 from core.store.schema import REVISIONS
@@ -16,6 +17,11 @@ def _add(archive: ZipFile, name: str, path: Path) -> str:
         return copy(source, target)
 
 
+def refuse_taken(path: Path) -> None:
+    if path.exists():
+        raise ChestrankError(f"{path} exists already. Give the backup a new name.")
+
+
 def write_backup(path: Path) -> Manifest:
     with scratch() as folder, whole_file(path, 0o600) as file, ZipFile(file, "w") as archive:
         held = take_snapshot(folder)
@@ -25,5 +31,6 @@ def write_backup(path: Path) -> Manifest:
             files={name: _add(archive, file_entry(name), at) for name, at in held.files.items()},
         )
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+        refuse_taken(path)  # the name may have been taken since the backup began
     sync(path.parent)
     return manifest
