@@ -25,11 +25,12 @@ _SETTINGS = (f"lock_timeout = '{PATIENCE_SECONDS}s'", "tcp_keepalives_idle = 30"
 
 
 def _parse(address: str) -> URL:
-    """A stray @ would pass part of the password off as the host, which errors do name."""
+    """A slip could pass the password off as the host or the database, which errors do name."""
     with suppress(exc.ArgumentError, ValueError):
         url = make_url(address)
         known = url.drivername in ("postgres", "postgresql", _DRIVER)
-        if known and address.count("@") <= 1 and "@" not in address.partition("?")[2]:
+        stray = address.count("@") > 1 or "@" in address.partition("?")[2]
+        if known and not stray and not set("@=") & set(f"{url.host}{url.database}"):
             return url.set(drivername=_DRIVER, query=_DEFAULTS | dict(url.query))
     raise ChestrankError(
         f"{DATABASE_VARIABLE} must read postgresql://user:password@host:port/database. "

@@ -40,6 +40,8 @@ def test_both_spellings_of_the_url_open_the_same_database(on_postgresql, home, m
         ("postgresql://chestrank:x@{0}@127.0.0.1:{1}/postgres", "%40"),
         ("postgresql://127.0.0.1:{1}/postgres?password=x@{0}", "%40"),
         ("postgresql://chestrank:{0}/postgres", "must read"),
+        ("postgresql:///chestrank:{0}@127.0.0.1/postgres?host=127.0.0.1&port={1}", "must read"),
+        ("postgresql://chestrank@127.0.0.1:{1}/postgres&password={0}", "must read"),
         ("mysql://chestrank:{0}@127.0.0.1:{1}/postgres", "must read"),
         ("password={0}", "must read"),
     ],
