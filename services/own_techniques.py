@@ -20,6 +20,7 @@ from models.own_techniques import RECORD_FILE, own_folder, own_techniques
 from models.technique import Technique
 from models.vendor.description import Description
 from services.roles import Account, Role
+from services.runs.records import resumable_with_work_of
 from services.trail import Action, note_alone
 from services.workers import Worker, WorkerCrashError
 
@@ -43,6 +44,11 @@ def _free_name(text: str) -> str:
         raise ChestrankError("Name the technique with up to 40 letters, digits and hyphens.")
     if any(technique.name == name for technique in all_techniques()):
         raise ChestrankError(f"There is a technique {name} already. Choose another name.")
+    if run := resumable_with_work_of(name):
+        raise ChestrankError(
+            f"The run {run.plan.name} can go on, and holds results of an earlier technique {name}. "
+            "Choose another name, or remove that run."
+        )
     return name
 
 

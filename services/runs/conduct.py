@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from core.disk import full_disk_explained
 from core.errors import ChestrankError, StorageError
 from models.catalogue import runnable
 from models.job import seconds_per_scan
@@ -74,10 +75,12 @@ class Conductor:
         """The leaderboards that the run made."""
         move_run(self._run_id, ACTIVE, State.RUNNING)
         try:
-            with closing(self._here):
+            with full_disk_explained(), closing(self._here):
                 leaderboards = self._take_steps()
             move_run(self._run_id, tuple(State), State.FINISHED)
-        except (ChestrankError, RuntimeError) as error:
+        except CancelledError:
+            raise
+        except Exception as error:  # of any kind, or the queue would try this run for ever
             move_run(self._run_id, ACTIVE, State.FAILED, self._storable(error))
             raise
         return leaderboards
@@ -177,7 +180,8 @@ class Conductor:
 def _cause(error: BaseException) -> str:
     if isinstance(error, WorkerCrashError):
         return _CRASHED
-    return str(error) if isinstance(error, ChestrankError) else str(error).splitlines()[-1]
+    told = str(error) or type(error).__name__
+    return told if isinstance(error, ChestrankError) else told.splitlines()[-1]
 
 
 def _work_through_queue() -> None:

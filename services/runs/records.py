@@ -1,5 +1,6 @@
 """What the store knows of runs. Any process may read it, which is how progress is shown."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -133,7 +134,8 @@ class RunRecord:
             parts.append(f"{len(jobs)} jobs at once")
         if left is not None:
             parts.append(f"roughly {max(round(left / 60), 1)} min left")
-        return " · ".join(parts) or ("Waiting for a job to start" if self.jobs else "Starting")
+        idle = "Finishing" if self.share_done == 1 else "Waiting for a job to start"
+        return " · ".join(parts) or (idle if self.jobs else "Starting")
 
 
 def run_folder(run_id: str) -> Path:
@@ -179,6 +181,19 @@ def run_titles(*states: State) -> dict[str, str]:
             run_id: f"{plan['name']} · {created_at:%Y-%m-%d %H:%M:%S} UTC"
             for run_id, plan, created_at in database.execute(query)
         }
+
+
+def resumable_with_work_of(name: str) -> RunRecord | None:
+    """A run that could go on from what this technique did, alone or in an ensemble."""
+    query = select(JobRow.run_id).where(JobRow.technique.contains(name)).distinct()
+    with transaction() as database:
+        named = database.scalars(query).all()
+    for run in map(find_run, named):
+        jobs = (job for job in run.jobs if name in re.split("[:,+]", job.technique))
+        begun = (j.state is State.RUNNING or j.curves or j.outcome_file.exists() for j in jobs)
+        if not run.is_complete and any(begun):
+            return run
+    return None
 
 
 def add_run(run_id: str, plan: Plan, by: Actor = Nobody.COMMAND_LINE) -> None:

@@ -88,7 +88,7 @@ def test_refusals_name_the_cause_and_leave_nothing(home):
             own.add_weights(ADMIN, name, ONNX, base)
     with pytest.raises(ChestrankError, match="was added"):
         own.remove_technique(ADMIN, "resnet18")
-    assert not list((home / "techniques").iterdir())
+    assert not [*home.glob("techniques/*"), *home.glob("scratch/*")]
 
 
 def test_only_the_admin_may():

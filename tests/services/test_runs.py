@@ -10,9 +10,11 @@ import pytest
 
 from core.errors import ChestrankError
 from core.evaluation.task import TaskKind
-from core.store.files import new_id
+from core.store.files import new_id, writing
+from core.store.run_tables import JobRow
 from models.catalogue import built_in_techniques
 from models.form import Input
+from services import own_techniques
 from services.benchmarks import list_benchmarks, read_exported
 from services.executors.local import LocalExecutor
 from services.roles import NotAllowedError, Role
@@ -194,6 +196,30 @@ def test_a_cohort_that_changes_under_a_run_stops_it_rather_than_thinning_its_fie
         Conductor(run_id := submitted(cohort, "dwt-hu-svm", "dwt-hu-ann")).conduct()
     assert records.find_run(run_id).state is State.FAILED
     assert all(each.is_example for each in list_benchmarks())
+
+
+def test_an_unforeseen_fault_stops_its_run_rather_than_holding_up_the_queue(cohort, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("Not this user's.")
+
+    monkeypatch.setattr(LocalExecutor, "step", refuse)
+    with pytest.raises(PermissionError):
+        Conductor(run_id := submitted(cohort, "dwt-hu-svm")).conduct()
+    assert records.find_run(run_id).state is State.FAILED
+
+
+@pytest.mark.parametrize("technique", ["acme", "acme+finetune", "ensemble:resnet18,acme"])
+def test_a_run_cannot_come_to_mix_two_models_of_one_name(cohort, technique):
+    with records.run_row(run_id := submitted(cohort, technique)) as row:
+        row.jobs = [JobRow(technique=technique, fold=0, state=State.WAITING)]
+    assert own_techniques._free_name("acme")  # nothing was done with the one that was removed
+    with writing(records.find_run(run_id).jobs[0].outcome_file):
+        pass
+    with pytest.raises(ChestrankError, match="earlier technique acme"):
+        own_techniques.store_weights("Acme", cohort / "labels.csv", "resnet18")
+    assert own_techniques._free_name("acme-2") and own_techniques._free_name("me")
+    records.move_run(run_id, records.ACTIVE, State.FINISHED)
+    assert own_techniques._free_name("acme")
 
 
 def test_only_the_admin_touches_runs(cohort):
