@@ -96,8 +96,9 @@ class Worker:
 
     def _running(self) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
+            niceness = _NICENESS * self._background
             self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(_NICENESS * self._background)],
+                [sys.executable, "-m", __name__, str(os.getpid()), str(niceness)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=Path(__file__).parent.parent,
@@ -127,10 +128,11 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _serve(niceness: int) -> None:
+def _serve(parent: int, niceness: int) -> None:
+    """It is told its parent, which may have died by the time that it could ask."""
     if sys.platform != "win32":
         os.nice(niceness)
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     # A signal to the whole group is for the parent. Dying first would look like a crash.
     for each in signal.SIGINT, signal.SIGTERM:
         signal.signal(each, signal.SIG_IGN)
@@ -146,4 +148,4 @@ DECODER = Worker()
 READER = Worker()
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _serve(*map(int, sys.argv[1:]))

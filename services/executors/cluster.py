@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,6 +42,7 @@ class ClusterExecutor(Executor):
         connection, by which workers know that they see the same home and not a copy."""
         self._address, self._mark = address, folder / f"{new_id()}.mark"
         self._sent: dict[Future[Any], _Sent] = {}
+        self._turns = count()
         self._seen = {OURS: time.monotonic()}  # when a worker last had each resource
         waiting()
         try:
@@ -97,6 +99,7 @@ class ClusterExecutor(Executor):
             lambda *given: distributed.get_worker().plugins[OURS].take(*given),  # type: ignore[attr-defined]
             *(version("chestrank"), self._mark.relative_to(home()).as_posix(), parcel),
             key=f"job-{new_id()}",
+            priority=-next(self._turns),  # or Dask would take them in no order
             resources={OURS: 1} | ({GPU: 1} if on_gpu else {}),
         )
         self._sent[future] = _Sent(parcel, on_gpu, remote)

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import joblib
@@ -14,6 +16,20 @@ from models.technique import Demand
 _GIGABYTES = {Demand.PLAIN: 1, Demand.FROZEN: 2, Demand.TRAINING: 8}
 _MOST_PROCESSES = 9  # each takes seconds to start; this serves eight GPUs
 _MOST_TRAINING_THREADS = 8
+_CGROUP = Path("/sys/fs/cgroup")
+# For cgroup v2 and v1: a container's limit, and the memory in use that is not a cache of files.
+_LIMITS = {"memory.max": "anon", "memory/memory.limit_in_bytes": "total_rss"}
+
+
+def _free_bytes() -> int:
+    """In a container, psutil tells of the whole host."""
+    free: int = psutil.virtual_memory().available
+    for name, used in _LIMITS.items():
+        with suppress(OSError, ValueError):  # no such file, or a limit of "max"
+            limit = int((file := _CGROUP / name).read_text())
+            counts = dict(map(str.split, file.with_name("memory.stat").read_text().splitlines()))
+            free = min(free, limit - int(counts.get(used, 0)))
+    return free
 
 
 @dataclass(frozen=True)
@@ -26,7 +42,7 @@ class Machine:
     def here(cls) -> Self:
         allowed = os.environ.get(THREADS_VARIABLE, "")
         cores = (allowed.isdecimal() and int(allowed)) or joblib.cpu_count()
-        return cls(cores, psutil.virtual_memory().available / 1e9, min(cores, _MOST_PROCESSES))
+        return cls(cores, _free_bytes() / 1e9, min(cores, _MOST_PROCESSES))
 
     @property
     def training_threads(self) -> int:

@@ -64,7 +64,7 @@ def test_sigterm_waits_for_no_open_page_or_explanation(tmp_path):
         workers = asyncio.run(stop_while_explaining(url, psutil.Process(process.pid)))
         assert process.wait() == -signal.SIGTERM
     until(lambda: all(map(has_ended, workers)))
-    assert "Traceback" not in log.read_text()
+    assert "Traceback" not in log.read_text() and "config option" not in log.read_text()
 
 
 def test_a_small_crowd_meets_no_fault():

@@ -122,6 +122,9 @@ def test_a_cluster_routes_by_gpu_survives_crashes_and_stops_cancelled_jobs(clust
         with_gpu.kill()
         with dask.config.set({PATIENCE: "2s"}):
             assert result(executor, os.getppid, Demand.TRAINING) == without.pid
+        queued = executor.submit([Work(partial(calls.span, 0.05))] * 8)
+        until(lambda: all(future.done() for future in queued), executor)
+        assert queued == sorted(queued, key=lambda future: future.result()["start"])
         with pytest.raises(WorkerCrashError):
             result(executor, partial(calls.die, tmp_path))
         assert without.poll() is None

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -11,12 +13,13 @@ import pytest
 
 from models.images import CachedImages
 from models.technique import Demand
-from services.executors import local
+from services.executors import local, machine
 from services.executors.dispatch import Dispatcher, Task
 from services.executors.executor import Work
 from services.executors.local import LocalExecutor
 from services.executors.machine import Machine
 from services.workers import WorkerCrashError
+from tests.conftest import ROOT
 from tests.executors import calls
 
 PLAIN, FROZEN, TRAINING = Demand
@@ -67,6 +70,43 @@ def test_a_machine_holds_what_its_cores_and_memory_allow(
 ):
     machine = Machine(cores, gigabytes, 8)
     assert (machine.holds(demands, has_gpu), machine.share(demands, has_gpu)) == (holds, share)
+
+
+@pytest.mark.parametrize(
+    ("files", "gigabytes"),
+    [
+        ({"memory.max": "4000000000", "memory.stat": "anon 1000000000\nfile 3000000000"}, 3),
+        ({"memory.max": "max\n", "memory.stat": "anon 1"}, 64),
+        (
+            {
+                "memory/memory.limit_in_bytes": "2000000000\n",
+                "memory/memory.stat": "rss 1\ntotal_rss 500000000\n",
+            },
+            1.5,
+        ),
+        ({}, 64),
+    ],
+)
+def test_a_container_s_limit_caps_the_free_memory(tmp_path, monkeypatch, files, gigabytes):
+    (tmp_path / "memory").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    host = psutil.virtual_memory()._replace(available=64e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: host)
+    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
+    assert Machine.here().free_gigabytes == gigabytes
+
+
+def test_a_worker_whose_parent_is_killed_while_it_starts_does_not_work_on():
+    script = (
+        "import os, pickle, time; from services.workers import Worker;"
+        "pickle.load = lambda _: os._exit(0); Worker().call(time.sleep, 30)"
+    )
+    # This returns once the worker, too, has let go of the pipe.
+    ended = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, timeout=15
+    )
+    assert ended.returncode == 0
 
 
 def test_calls_run_side_by_side_at_low_priority_and_share_out_the_cores(executor, tmp_path):
