@@ -15,10 +15,10 @@ import dask
 import distributed
 from dask.utils import parse_timedelta
 
+from core.errors import ChestrankError
 from core.home import home
 from core.store.files import new_id
 from services.executors.executor import ClusterError, Executor, Work
-from services.workers import WorkerCrashError
 
 T = TypeVar("T")
 OURS, GPU = "chestrank", "GPU"  # Dask resources; the first also names the workers' plug-in
@@ -108,7 +108,7 @@ class ClusterExecutor(Executor):
         try:
             answer = sent.remote.result(patience_seconds())
         except distributed.KilledWorker:
-            return None, WorkerCrashError("Every worker that took it stopped.")
+            return None, ChestrankError("Each worker that took it was lost. Check their machines.")
         except Exception as error:
             if not sent.remote.done():
                 return None  # its worker died with the answer, and another has it in hand
