@@ -19,13 +19,21 @@ _HEADER = (
     "| Row | Work | chestrank | Peers, with their time ÷ ours | Target | Largest difference |\n"
     "|---|---|---|---|---|---|\n"
 )
+_USE_A_GPU, _GPU_TARGET = ("batch", "explain", "explain-3d", "suite"), 2.0
+
+
+def _has_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
 
 
 def _measure(name: str) -> dict[str, Any]:
     with redirect_stdout(sys.stderr):  # some peers print
         row = import_module(f"benchmarks.rows.{name.replace('-', '_')}")
         result = row.run()
-    about = {"name": name, "work": row.__doc__, "target": row.TARGET}
+    target = _GPU_TARGET if name in _USE_A_GPU and _has_gpu() else row.TARGET
+    about = {"name": name, "work": row.__doc__, "target": target}
     return {"ratios": result.ratios} | about | asdict(result)
 
 
@@ -53,9 +61,7 @@ def _line(row: dict[str, Any]) -> str:
 
 
 def _write_docs(table: str) -> None:
-    import torch
-
-    marker = "<!-- make bench: GPU -->" if torch.cuda.is_available() else "<!-- make bench: CPU -->"
+    marker = f"<!-- make bench: {'GPU' if _has_gpu() else 'CPU'} -->"
     before, _, after = re.split(f"{marker}\n", _DOCS.read_text(encoding="utf-8"))
     _DOCS.write_text(f"{before}{marker}\n\n{table}\n{marker}\n{after}", encoding="utf-8")
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 from torchvision.io import ImageReadMode, decode_image
-from torchvision.transforms.v2.functional import resize, rgb_to_grayscale
+from torchvision.transforms.v2.functional import resize
 
 from benchmarks.race import DATA, Result, race
 from core.assets import ASSETS
@@ -28,7 +28,7 @@ _FILMS = 100  # copies of ten: five of 2000 × 2000, and the others 750 to 1600 
 
 def _load_film(path: str) -> Tensor:
     """What `prepare_film` does, in torchvision's terms."""
-    grey = rgb_to_grayscale(decode_image(path, ImageReadMode.UNCHANGED).float()).round_()
+    grey = decode_image(path, ImageReadMode.GRAY).float()
     (small,) = resize(grey, [FILM_SIDE, FILM_SIDE], antialias=True)
     low, high = np.percentile(small, (0.5, 99.5))
     film: Tensor = ((small - low) * (255 / (high - low))).clamp(0, 255).round().byte()
