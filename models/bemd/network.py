@@ -1,5 +1,6 @@
 """A 3D VGG-16 over a film's four modes, with or without the context-aware attention modules."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def as_frames(films_nyx: Tensor, side: int) -> Tensor:
     films = films_nyx[:, None].float()
     if films.shape[-1] > side:
         films = functional.interpolate(films, side, mode="bilinear", antialias=True)
-    modes = np.stack([decompose(film)[0] for film in films[:, 0].cpu().numpy()])
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        modes = np.stack([own for own, _ in pool.map(decompose, films[:, 0].cpu().numpy())])
     return torch.tensor(modes[:, None], device=films.device) / _MODE_SPREAD_GREYS
 
 
