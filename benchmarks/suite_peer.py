@@ -32,6 +32,7 @@ from torch.nn.functional import cross_entropy
 Array = NDArray[Any]
 Cases = tuple[Array, Array]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+LAYOUT = torch.contiguous_format if DEVICE == "cuda" else torch.channels_last  # the faster on each
 BACKBONES = {
     "resnet18": "resnet18.a1_in1k",
     "densenet121": "densenet121.ra_in1k",
@@ -61,7 +62,7 @@ def pooled(network: Any, films: Array) -> Array:
     mean, spread = (255 * np.mean(network.pretrained_cfg[key]) for key in ("mean", "std"))
     images = (torch.tensor(films, device=DEVICE)[:, None] - mean) / spread
     batches = images.split(64 if DEVICE == "cuda" else 8)  # the fastest on the CPUs tried
-    maps = (network.forward_features(b.to(memory_format=torch.channels_last)) for b in batches)
+    maps = (network.forward_features(b.to(memory_format=LAYOUT)) for b in batches)
     return torch.cat([each.mean((2, 3)) for each in maps]).cpu().numpy()
 
 
@@ -129,7 +130,7 @@ def main(table: Path, splits: Path, calls_file: Path) -> None:
     }
     for name, backbone in BACKBONES.items():
         network = timm.create_model(backbone, pretrained=True, in_chans=1).eval()
-        network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(DEVICE, memory_format=LAYOUT)  # type: ignore[call-overload]
         techniques[name] = partial(pooled, network), head
 
     calls = {name: np.empty_like(y) for name in techniques}

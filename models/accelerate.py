@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from models.classifier import Stage
-from models.network import placed
+from models.network import placed, rehearse
 from models.sessions import FilmGraph
 
 _AGREEMENT = 1e-4  # of the largest value
@@ -36,7 +36,7 @@ def _as_cuda_graph(network: nn.Module, given: Tensor) -> Stage:
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         for _ in range(_WARM_UPS):
-            network(given)
+            rehearse(network, given)
     torch.cuda.current_stream().wait_stream(stream)
     with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         answer: Tensor = network(given)

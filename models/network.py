@@ -1,5 +1,6 @@
 """What all networks share: the device, and batched inference."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,20 +14,25 @@ from models.images import Images
 Module = TypeVar("Module", bound=nn.Module)
 T = TypeVar("T")
 _FILM_PIXELS = 224 * 224
+# TensorFloat-32 keeps three digits, which would make a result depend on the machine.
+torch.backends.cudnn.allow_tf32 = False
 
 
 def best_device() -> torch.device:
-    # TensorFloat-32 keeps three digits, which would make a result depend on the machine.
-    torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def placed(network: Module, device: torch.device | None = None) -> Module:
-    """On the device, in the faster memory layout, and ready to infer."""
-    for layer in network.to(device or best_device()).modules():
+def placed(network: Module, device: torch.device | None = None, *, half: bool = False) -> Module:
+    """On the device, in the faster memory layout, and ready to infer.
+
+    That is channels-last, except on a GPU in single precision.
+    """
+    device = device or best_device()
+    for layer in network.to(device).modules():
         if isinstance(layer, nn.Conv2d | nn.Conv3d):
-            flat = isinstance(layer, nn.Conv2d)
-            layer.to(memory_format=torch.channels_last if flat else torch.channels_last_3d)
+            last = torch.channels_last if isinstance(layer, nn.Conv2d) else torch.channels_last_3d
+            is_last = half or device.type == "cpu"
+            layer.to(memory_format=last if is_last else torch.contiguous_format)
     return network.eval()
 
 
@@ -42,6 +48,16 @@ def within_memory(work: Callable[[int], T], batch: int) -> tuple[T, int]:
         "The GPU has too little memory for even one image. Close what else is using it, choose a "
         "smaller technique, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
     )
+
+
+def rehearse(network: nn.Module, given: Tensor) -> None:
+    """Raises if a layer waits for the GPU. To find that out while recording would spoil CUDA."""
+    with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        network(given)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
 
 
 def sent(array: NDArray[Any], device: torch.device) -> Tensor:

@@ -67,7 +67,9 @@ class NeuralClassifier(Classifier):
 
     def evidence(self, image: NDArray[Any], cam: Cam) -> Evidence:
         logits, maps = cam(*self.stages, sent(image, self.device))
-        return Evidence(logits.cpu().numpy(), self.enlarged(maps, image.shape).cpu().numpy())
+        # Into pinned memory, which is quicker. Fetching the logits waits for that copy too.
+        large = self.enlarged(maps, image.shape).to("cpu", non_blocking=True)
+        return Evidence(logits.cpu().numpy(), large.numpy())
 
     def save(self, folder: Path) -> dict[str, Any]:
         tensors = {name: tensor.contiguous() for name, tensor in self.network.state_dict().items()}

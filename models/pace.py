@@ -1,6 +1,10 @@
 """What keeps a training quick and repeatable on its device."""
 
-from collections.abc import Iterator, Sequence
+import copy
+import gc
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -8,9 +12,14 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from models.images import HeldImages, Images
+from models.network import rehearse
+
+# Torch gives these in any recorded training, and a user can do nothing about them.
+for _harmless in "The AccumulateGrad node's stream", "Attempting to run cuBLAS, but there was no":
+    warnings.filterwarnings("ignore", _harmless)
 
 
 def _convolutions(network: nn.Module) -> list[nn.Conv2d | nn.Conv3d]:
@@ -38,6 +47,26 @@ def repeatable(network: nn.Module) -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         cudnn.deterministic = deterministic
+
+
+def recorded_for_training(
+    network: nn.Module, batch: Tensor, mixed: Callable[..., torch.autocast]
+) -> nn.Module:
+    """Both passes as CUDA graphs, for batches of this shape, or the network if they cannot be.
+
+    A 2D network's small layers keep a GPU waiting on their launches.
+    """
+    state = copy.deepcopy(network.state_dict())
+    whole = nn.Sequential(network)  # its `forward` is replaced, and the network's own is spared
+    gc.collect()  # an earlier fold's graphs hold their memory until then
+    try:
+        with torch.random.fork_rng([batch.device]), mixed(cache_enabled=False):
+            rehearse(network, batch)
+            torch.cuda.make_graphed_callables(whole, (batch.clone(),), allow_unused_input=True)
+    except RuntimeError as error:  # a lack of memory, or a layer that waits for the GPU
+        logging.getLogger(__name__).warning("It trains unrecorded, so slower: %.200s", error)
+    network.load_state_dict(state)  # the rehearsals have moved its batch norms
+    return whole
 
 
 def loaded_ahead(images: Images, batches: Sequence[NDArray[np.intp]]) -> Iterator[NDArray[Any]]:

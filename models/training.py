@@ -20,8 +20,8 @@ from torch.optim import Optimizer, lr_scheduler
 
 from core.disk import whole_file
 from core.errors import ChestrankError
-from models.network import in_batches, sent, within_memory
-from models.pace import half_precision, loaded_ahead, repeatable
+from models.network import in_batches, placed, sent, within_memory
+from models.pace import half_precision, loaded_ahead, recorded_for_training, repeatable
 from models.progress import Epoch, Step, report
 from models.technique import Lesson
 
@@ -38,6 +38,7 @@ class Recipe:
     augment: Callable[[Tensor], Tensor] = lambda images: images  # sees training images only
     smoothing: float = 0.0  # of classes; without it, overconfidence makes a better epoch look worse
     binary_loss: bool = False  # even where each case has one class
+    recorded: bool = False  # as CUDA graphs, on a GPU
 
 
 def adam_by_part(rates: Mapping[str, float]) -> Callable[[nn.Module], Optimizer]:
@@ -67,6 +68,7 @@ class _Training:
         self.batches = math.ceil(len(lesson.train.targets) / recipe.batch)
         self.fitting = (self.device.type == "cpu" and recipe.cpu_batch) or recipe.batch
         half = half_precision(network, self.device)
+        placed(network, self.device, half=half is not None)
         self.mixed = partial(torch.autocast, self.device.type, half, enabled=half is not None)
         self.scaler = torch.GradScaler(self.device.type, enabled=half is torch.float16)
         self.optimiser = recipe.optimiser(network)
@@ -76,6 +78,7 @@ class _Training:
         )
         self.curve: list[Epoch] = []
         self.best: dict[str, Any] = {}
+        self.recording: nn.Module | None = None
 
     @property
     def best_epoch(self) -> int:
@@ -93,6 +96,17 @@ class _Training:
             return functional.cross_entropy(logits.float(), wanted, label_smoothing=smoothing)
         return functional.binary_cross_entropy_with_logits(logits.float(), wanted)
 
+    def forward(self, shown: Tensor) -> Tensor:
+        """A recording writes over its gradients, so it cannot sum those of a batch's parts."""
+        network = self.network
+        if self.recipe.recorded and shown.is_cuda and len(shown) == self.recipe.batch:
+            network = self.recording = self.recording or recorded_for_training(
+                network, shown, self.mixed
+            )
+        with self.mixed():
+            logits: Tensor = network(shown)
+        return logits
+
     def gradients(self, images: NDArray[Any], targets: NDArray[np.bool_], at_once: int) -> Tensor:
         """Summed over parts of the batch, where the whole does not fit the GPU.
 
@@ -103,9 +117,7 @@ class _Training:
         for some, wanted in zip(
             *(np.array_split(a, parts) for a in (images, targets)), strict=True
         ):
-            shown = self.recipe.augment(sent(some, self.device))
-            with self.mixed():
-                logits = self.network(shown)
+            logits = self.forward(self.recipe.augment(sent(some, self.device)))
             loss = self.loss(logits, wanted) * (len(some) / len(images))
             self.scaler.scale(loss).backward()
             total += loss.detach()
@@ -177,6 +189,6 @@ def train_network(
             if checkpoint:
                 training.save(checkpoint)
     report(Step("Training", 1, 1, training.curve))
-    network.eval().load_state_dict(training.best)
     network.zero_grad()
+    placed(network, training.device).load_state_dict(training.best)
     return f"epoch {training.best_epoch} of {len(training.curve)}"

@@ -37,13 +37,14 @@ _HEAD_ONLY = Recipe(
     patience_epochs=8,
     plateau_epochs=2,
 )
-_FINE_TUNING = Recipe(
+FINE_TUNING = Recipe(
     adam_by_part({"trunk": _TRUNK_RATE, "head": _HEAD_RATE}),
     epochs=10,
     batch=32,
     one_cycle=True,
     augment=turn_flip_crop,
     smoothing=0.1,
+    recorded=True,
 )
 
 
@@ -128,7 +129,7 @@ def fit_transfer(backbone: str, technique: Technique, lesson: Lesson) -> Transfe
         torch.manual_seed(lesson.seed)
         tuned = TransferClassifier(backbone, classes, trunk)
         checkpoint = checkpoint_file(lesson, technique.name)
-        tuned.settings = train_network(tuned.network, lesson, _FINE_TUNING, checkpoint)
+        tuned.settings = train_network(tuned.network, lesson, FINE_TUNING, checkpoint)
         return tuned
     _shared_trunk(backbone, technique.weights)  # building it draws random numbers
     torch.manual_seed(lesson.seed)

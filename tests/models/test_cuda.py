@@ -1,4 +1,4 @@
-"""The GPU gives the CPU's answers. The films are synthetic, so that no data folder is needed."""
+"""The GPU gives the CPU's answers. The films are synthetic."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,10 @@ from scipy.ndimage import gaussian_filter
 
 from core.assets import ASSETS
 from core.evaluation.task import TaskKind
+from core.imaging.intake import read_scan
 from core.imaging.scan import Scan
-from models.card import SHIPPED_XRAY_MODEL
+from models.card import SHIPPED_CT_MODEL, SHIPPED_XRAY_MODEL
+from models.ct import model as ct
 from models.film import prepare_film
 from models.kept import KeptModel
 from models.xray.model import load
@@ -34,6 +36,18 @@ def test_the_shipped_model_runs_on_the_gpu_and_agrees_with_the_cpu():
         assert reference.heat_czyx.max() == 255
         assert ours.scores == pytest.approx(reference.scores, abs=1e-3)
         assert np.abs(ours.heat_czyx.astype(int) - reference.heat_czyx).max() <= 2
+
+
+def test_the_shipped_ct_model_runs_on_the_gpu_and_agrees_with_the_cpu(data, monkeypatch):
+    folder = ASSETS / "models" / SHIPPED_CT_MODEL
+    scan = read_scan(data / "ct" / "series" / "covid_P002.zip")
+    gpu = ct.load(folder)
+    assert next(gpu.parameters()).is_cuda
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    ours, reference = gpu.read(scan), ct.load(folder).read(scan)
+    assert ours.calls == reference.calls == ("COVID-19",)
+    assert ours.scores == pytest.approx(reference.scores, abs=1e-3)
+    assert np.abs(ours.heat_czyx.astype(int) - reference.heat_czyx).max() <= 2
 
 
 def test_a_model_trained_and_kept_on_the_gpu_reads_alike_on_the_cpu(tmp_path, monkeypatch):

@@ -84,6 +84,10 @@ def test_a_network_that_cannot_be_exported_faithfully_runs_as_it_is(name, step, 
     assert f"{name} runs unrecorded" in caplog.text
 
 
+def test_no_network_computes_in_tensor_float_32():
+    assert not torch.backends.cudnn.allow_tf32
+
+
 def test_the_shipped_graph_is_the_shipped_model_as_the_code_now_stands():
     """After a change to the model, run `models.xray.train.write_graph`."""
     folder = ASSETS / "models" / "chest-xray"

@@ -86,15 +86,15 @@ def test_batches_that_are_read_ahead_come_in_their_order(tmp_path):
     assert np.array_equal([*loaded_ahead(images, [*batches])], batches)
 
 
-def trained_on_brightness(folder, device, checkpoint=None, cut_at=None):
+def trained_on_brightness(folder, device, checkpoint=None, cut_at=None, extra=(), **options):
     """A small convolutional network's chances of the bright class, and the truth."""
     bright = np.arange(64) % 2
     x = np.random.default_rng(0).normal(size=(64, 1, 8, 8)) + 2 * bright[:, None, None, None] - 1
     cases = Examples(HeldImages(x.astype(np.float32)), np.eye(2, dtype=bool)[bright], bright)
     torch.manual_seed(0)
-    layers = nn.Conv2d(1, 8, 3), nn.ReLU(), nn.AvgPool2d(6), nn.Flatten(), nn.Linear(8, 2)
+    layers = nn.Conv2d(1, 8, 3), *extra, nn.ReLU(), nn.AvgPool2d(6), nn.Flatten(), nn.Linear(8, 2)
     learner = placed(nn.Sequential(*layers), torch.device(device))
-    recipe = replace(RECIPE, optimiser=training.adam_by_part({"": 0.02}))
+    recipe = replace(RECIPE, optimiser=training.adam_by_part({"": 0.02}), **options)
 
     def cut(step):
         if step.done == cut_at:
@@ -126,6 +126,29 @@ def test_mixed_precision_learns_what_full_precision_does_on_a_cpu_and_resumes(
         trained_on_brightness(tmp_path, device, tmp_path / "checkpoint", cut_at=27)
     resumed, _ = trained_on_brightness(tmp_path, device, tmp_path / "checkpoint")
     assert resumed == pytest.approx(mixed, abs=1e-5)
+
+
+class Waiting(nn.Module):
+    """Reading a value means waiting for the GPU, which no recording can hold."""
+
+    def forward(self, maps):
+        return maps if maps.isfinite().all() else maps.nan_to_num()
+
+
+@pytest.mark.parametrize("step", [nn.Identity, Waiting])
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_recorded_training_ends_as_an_eager_one_and_resumes(step, tmp_path, caplog):
+    def trained(**options):
+        extra = nn.Sequential(nn.BatchNorm2d(8), step(), nn.Dropout(0.2))
+        return trained_on_brightness(tmp_path, "cuda", extra=extra, **options)[0]
+
+    eager, checkpoint = trained(), tmp_path / "checkpoint"
+    assert trained(recorded=True) == pytest.approx(eager, abs=1e-4)
+    assert ("unrecorded" in caplog.text) == (step is Waiting)
+    with pytest.raises(KeyboardInterrupt):
+        trained(recorded=True, checkpoint=checkpoint, cut_at=27)
+    assert trained(recorded=True, checkpoint=checkpoint) == pytest.approx(eager, abs=1e-4)
 
 
 @pytest.mark.parametrize(("recent", "half"), [(True, torch.bfloat16), (False, torch.float16)])
