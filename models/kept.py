@@ -49,6 +49,8 @@ class KeptModel:
         if self.task.kind is TaskKind.HIERARCHICAL:
             shares = self.task.ancestry()[self.rule.columns] * self.rule.probabilities(logits).T
             return np.asarray(np.einsum("tl,t...->l...", shares.astype(maps.dtype), maps))
+        if self.rule.taught == self.task.labels:
+            return maps
         by_label = np.zeros((len(self.task.labels), *maps.shape[1:]), maps.dtype)
         by_label[self.rule.columns] = maps
         return by_label

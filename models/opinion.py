@@ -17,9 +17,12 @@ def shares_of_peak(maps: NDArray[np.floating]) -> NDArray[np.floating]:
 
 def as_heat(maps: NDArray[np.floating]) -> NDArray[np.uint8]:
     """From y-x or z-y-x maps to 8-bit z-y-x maps, each with its peak at 255."""
-    levels = shares_of_peak(maps.reshape(len(maps), -1, *maps.shape[-2:]))
-    levels *= 255
-    return np.asarray(np.rint(levels, out=levels), np.uint8)
+    import cv2
+
+    heat = np.empty((len(maps), maps[0].size // maps.shape[-1], maps.shape[-1]), np.uint8)
+    for levels, own in zip(heat, maps.reshape(heat.shape), strict=True):
+        cv2.normalize(own, levels, 255, norm_type=cv2.NORM_INF, dtype=cv2.CV_8U)
+    return heat.reshape(len(maps), -1, *maps.shape[-2:])
 
 
 @dataclass(frozen=True)
