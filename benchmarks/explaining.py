@@ -1,10 +1,12 @@
 """What the rows that explain share: a kept model, its peers, and how their answers are compared.
 
 Ours is the call that the reading room makes, which draws every class's map. A peer draws the
-likeliest class's alone. It is given the very same network, in the faster memory layout.
+likeliest class's alone. It is given the very same network, in the faster memory layout. Both start
+from the prepared scan, since other rows time its preparation.
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +32,18 @@ Answer = tuple[Tensor, Tensor]  # the logits, and the likeliest class's map at t
 Peer = Callable[[Tensor], Answer]
 
 
+class _Prepared(Form):
+    def prepare(self, scan: Scan) -> np.ndarray:
+        return scan.pixels_zyx.reshape(self.shape)
+
+
 def keep(classifier: NeuralClassifier, reads: Input, form: Form, folder: Path) -> KeptModel:
     """Saves the model, and loads it as the reading room does."""
     rule = Rule(Task(TaskKind.MULTI_CLASS, LABELS), LABELS)
     Trained(reads, form, False, classifier, rule).save(folder)
-    return KeptModel(ModelCard(folder, "", "", {}, ""))
+    kept = KeptModel(ModelCard(folder, "", "", {}, ""))
+    kept.model = replace(kept.model, form=_Prepared(form.shape))
+    return kept
 
 
 def enlarged(maps: Tensor, images: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from models.reader import read_with
 from models.reading import Reading
 from models.suitability import input_of, models_for
 
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = min(os.cpu_count() or 1, 16)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from torchvision.transforms.v2.functional import resize
 
 from benchmarks.race import DATA, Result, race
 from core.assets import ASSETS
-from models.card import SHIPPED_CT_MODEL, SHIPPED_XRAY_MODEL, load_card
+from models.card import SHIPPED_XRAY_MODEL, load_card
 from models.classifier import Matrix
 from models.film import FILM_SIDE
 from models.xray.model import load
@@ -43,21 +43,21 @@ def _fill(folder: Path) -> None:
 
 
 def run() -> Result:
-    cards = [load_card(ASSETS / "models" / name) for name in (SHIPPED_XRAY_MODEL, SHIPPED_CT_MODEL)]
-    model = load(cards[0].folder)
+    card = load_card(ASSETS / "models" / SHIPPED_XRAY_MODEL)
+    model = load(card.folder)
     on_gpu = model.device.type == "cuda"
     with TemporaryDirectory() as root:
         _fill(folder := Path(root, "films"))
         loader = DataLoader(
             ImageFolder(root, loader=_load_film),
-            batch_size=32 if on_gpu else 8,
-            num_workers=min(os.cpu_count() or 1, 8),
+            batch_size=8,  # a worker loads a whole batch, so larger ones would leave some idle
+            num_workers=min(os.cpu_count() or 1, 16),
             persistent_workers=True,
             pin_memory=on_gpu,
         )
 
         def ours() -> Matrix:
-            readings = read_all(folder, cards, [], heat=False)
+            readings = read_all(folder, [card], [], heat=False)
             return np.array([[*reading.scores.values()] for _, _, reading in readings])
 
         @torch.inference_mode()

@@ -55,4 +55,4 @@ def run() -> Result:
     with TemporaryDirectory() as folder:
         model = keep(one, Input.CT_VOLUME, form, Path(folder))
     scan = Scan(volume.astype("float32"))
-    return race_to_explain(model, scan, peers, rounds=3, aligned=_CENTRED)
+    return race_to_explain(model, scan, peers, rounds=5, aligned=_CENTRED)
