@@ -16,7 +16,7 @@ from tests.programs import free_port
 
 # CI names the command of an installed wheel here.
 INSTALLED = os.environ.get("CHESTRANK_COMMAND")
-CHESTRANK = [INSTALLED] if INSTALLED else [sys.executable, ROOT / "launch.py"]
+CHESTRANK = [INSTALLED] if INSTALLED else [sys.executable, ROOT / "tests/browser/cold_launch.py"]
 PASSWORD = "correct horse battery"
 DESKTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 390, "height": 844}

@@ -45,6 +45,7 @@ def test_the_admin_invites_revokes_and_reads_the_trail(site):
     leaver = site.person(Role.RADIOLOGIST, "Test leaver")
     admin.get_by_role("radio", name="Everyone").click()
     search(admin, "Search", "LEAVER")
+    expect(admin.get_by_role("button", name="Revoke")).to_have_count(1)
     press(admin, "Revoke")
     expect(leaver.get_by_role("heading", name="Sign in")).to_be_visible()  # with no touch of theirs
     site.screenshot(admin, "revoked")

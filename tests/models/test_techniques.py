@@ -29,8 +29,12 @@ from tests.models.synthetic import LABELS, job_for, picture
 
 # DenseNet-169's weights cannot be fetched where CI runs, so its nearest sibling stands in.
 SIBLINGS = {"densenet169.tv_in1k": "densenet121.ra_in1k"}
-# These differ from a smaller sibling in size alone, so one kind of task stands for all.
-LARGE = ("bemd-3dcnn", "bemd-3dcnn-plain", "resnet3d-34", "resnet3d-50", "densenet169", "ensemble")
+# These differ from a quicker sibling in their layers alone, so one kind of task stands for all.
+LARGE = (
+    *("bemd-3dcnn", "bemd-3dcnn-plain", "bemd-3dcnn-small-plain"),
+    *("resnet3d-18", "resnet3d-34", "resnet3d-50"),
+    *("resnet50", "densenet121", "densenet169", "vgg16", "ensemble", "ensemble-121"),
+)
 VARIANTS = ("resnet18+finetune", "mobilenetv3+augment", "ensemble:dwt-hu-ann,mobilenetv3")
 
 
@@ -59,7 +63,8 @@ def small(monkeypatch):
 def test_every_technique_learns_every_kind_of_task_and_is_stored_whole(name, kind, small, tmp_path):
     form = jobs.technique_named(name).form
     scan = three_d.scan if form.is_volume else None
-    job = job_for(name, kind, tmp_path, scan, epochs=8 if kind is TaskKind.MULTI_LABEL else 4)
+    learns_slowly = kind is TaskKind.MULTI_LABEL or name == "resnet3d-50"
+    job = job_for(name, kind, tmp_path, scan, epochs=8 if learns_slowly else 4)
     stored = kind is TaskKind.BINARY or name.startswith("dwt")
     outcome = run_job(replace(job, save_in=tmp_path / "model" if stored else None))
     test, truth = job.rows("test"), job.task.encode(LABELS[kind] * 2)

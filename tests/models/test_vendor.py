@@ -50,7 +50,7 @@ def test_an_exported_network_scores_as_in_torch(kind, labels, columns, tmp_path,
     several = kind is TaskKind.MULTI_LABEL
     facts = FACTS | {"labels": labels, "mean": MEAN, "std": STD, "multi_label": several}
     technique = onnx_technique("acme", file, check_onnx(file, described(facts)))
-    monkeypatch.setattr(catalogue, "own_techniques", lambda _: (technique,))
+    monkeypatch.setattr(catalogue, "own_techniques", lambda *_: (technique,))
     job = job_for("acme", kind, tmp_path, save_in=tmp_path / "kept")
     outcome = run_job(replace(job, explain=(Method.GRAD_CAM, Method.OCCLUSION), explained_cases=1))
 
