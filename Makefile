@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: run test setup lint bench screenshots model ct-model examples results
+.PHONY: run test setup lint bench screenshots model ct-model examples results gpu-results
 
 run: setup
 	$(BIN)/chestrank serve $(ARGS)
@@ -56,6 +56,12 @@ QUICK := dwt-hu-svm dwt-hu-ann resnet18 densenet121 mobilenetv3
 ENSEMBLE := resnet50 vgg16 ensemble-121
 TUNED := mobilenetv3+finetune
 BEMD := bemd-3dcnn-small bemd-3dcnn-small-plain
+DEEP := resnet18+finetune densenet121+finetune
+OZTURK := $(DATA)/xray/ozturk --task multi-class --folds 5
+OZTURK_BINARY := $(DATA)/xray/ozturk --name ozturk-binary --task binary --positive COVID-19 \
+	--label COVID-19 --label Normal --folds 5
+CT_SLICES := $(DATA)/ct/slices/labels.csv --name ct-slices --task binary --positive covid \
+	--test $(DATA)/ct/slices/external.csv
 
 examples: setup
 	$(call RUN,assets/examples/binary) $(DATA)/xray/kermany_hierarchy --task binary --name kermany \
@@ -68,13 +74,19 @@ examples: setup
 	$(call RUN,assets/examples/hierarchical) $(DATA)/xray/kermany_hierarchy --task hierarchical
 
 results: setup
-	$(call RUN,build/ozturk,$(QUICK) $(ENSEMBLE)) $(DATA)/xray/ozturk --task multi-class --folds 5
-	$(call RUN,build/ozturk-binary,$(QUICK) $(ENSEMBLE)) $(DATA)/xray/ozturk --name ozturk-binary \
-		--task binary --positive COVID-19 --label COVID-19 --label Normal --folds 5
-	$(call RUN,build/ct,$(QUICK) $(TUNED) $(ENSEMBLE)) $(DATA)/ct/slices/labels.csv --name ct-slices \
-		--task binary --positive covid --test $(DATA)/ct/slices/external.csv
+	$(call RUN,build/ozturk,$(QUICK) $(ENSEMBLE)) $(OZTURK)
+	$(call RUN,build/ozturk-binary,$(QUICK) $(ENSEMBLE)) $(OZTURK_BINARY)
+	$(call RUN,build/ct,$(QUICK) $(TUNED) $(ENSEMBLE)) $(CT_SLICES)
 	$(BIN)/python -m benchmarks.ct_stacks $(DATA)/ct build/stacks
 	$(call RUN,build/volumes,cnn3d resnet3d-18) build/stacks --task binary --positive covid \
 		--split 60/20/20 --epochs 4
 	$(BIN)/python -m benchmarks.results assets/examples/multi-* build/ozturk* \
 		build/ct build/ct/outside build/volumes
+
+gpu-results: setup
+	$(call RUN,build/gpu/radiography3,$(DEEP)) $(DATA)/xray/radiography3 --task multi-class
+	$(call RUN,build/gpu/nih,$(DEEP)) $(DATA)/xray/nih_multilabel --task multi-label
+	$(call RUN,build/gpu/ozturk,$(DEEP)) $(OZTURK)
+	$(call RUN,build/gpu/ozturk-binary,$(DEEP)) $(OZTURK_BINARY)
+	$(call RUN,build/gpu/ct,$(DEEP)) $(CT_SLICES)
+	$(BIN)/python -m benchmarks.results build/gpu/* build/gpu/ct/outside
