@@ -1,5 +1,5 @@
-FROM python:3.11-slim-bookworm AS build
-# For CUDA, give https://download.pytorch.org/whl/cu130.
+FROM python:3.14-slim-bookworm AS build
+# For CUDA, give https://download.pytorch.org/whl/cu132.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 WORKDIR /source
 COPY requirements.txt ./
@@ -10,7 +10,7 @@ RUN python -m venv /opt/chestrank \
 COPY . ./
 RUN /opt/chestrank/bin/pip install --no-cache-dir --constraint requirements.txt .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 # A new volume takes its owner from the folder that it covers.
 RUN groupadd --gid 10001 chestrank \
     && useradd --uid 10001 --gid 10001 --no-log-init --create-home chestrank \

@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 DATA ?= ../shared/data
 BIN := .venv/bin
 
@@ -12,7 +12,7 @@ test: setup .venv/browser
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml requirements.txt
+.venv/installed: pyproject.toml requirements.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint requirements.txt --editable '.[dev]'
 	touch $@

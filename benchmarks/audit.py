@@ -80,8 +80,8 @@ def scale(_data: Path, count: int = 50_000, planted: int = 500) -> None:
         looks.append(Look(str(number), (1, SIDE, SIDE), "", "", thumbnail, thumbnail[0]))
     started = time.process_time()
     found = find_copies(looks, np.arange(count), are_slices=False)
-    right = sum(copy.second - copy.first == count - planted for copy in found)
-    print(f"{right} of {planted} copies and {len(found) - right} false pairs among {count:,}")
+    true = sum(copy.second - copy.first == count - planted for copy in found)
+    print(f"{true} of {planted} copies and {len(found) - true} false pairs among {count:,}")
     print(f"{time.process_time() - started:.0f} s of CPU time")
 
 

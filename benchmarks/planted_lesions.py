@@ -96,7 +96,7 @@ def measure(folder: Path, technique: str, foci: int, epochs: int, seed: int) -> 
         evidence = model.classifier.evidence(volume, grad_cam)
         assert evidence
         heat = heat_on_scan(Scan(lesion.astype(np.uint8)), as_heat(evidence.maps)[1])
-        heat_shares.append(heat[lesion].sum() / max(heat.sum(), 1e-12))
+        heat_shares.append(heat[lesion].sum() / max(float(heat.sum()), 1e-12))
     return {
         "patients": {name: len(set(part.groups)) for name, (part, _) in parts.items()},
         "kept": model.classifier.settings,

@@ -6,9 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-T = TypeVar("T")
 DATA = Path(os.environ.get("CHESTRANK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # Thread pools spin for a while after their work, which would slow whoever runs next.
 _SETTLE_SECONDS = 0.05
@@ -27,13 +25,13 @@ class Result:
         return {peer: seconds / self.seconds for peer, seconds in self.peer_seconds.items()}
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
+def _timed[T](work: Callable[[], T]) -> tuple[T, float]:
     time.sleep(_SETTLE_SECONDS)
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
 
-def race(
+def race[T](
     ours: Callable[[], T],
     peers: Mapping[str, Callable[[], T]],
     *,

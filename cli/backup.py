@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from services.backups import Contents
 
 
-def _report(done: str, found: "Contents", as_json: bool) -> None:
+def _report(done: str, found: Contents, as_json: bool) -> None:
     if as_json:
         print_json(asdict(found))
     else:

@@ -34,7 +34,7 @@ def follow(run_id: str) -> list[Run]:
             if find_run(run_id).jobs:
                 raise ClusterError(f"{error} To go on: chestrank resume {run_id}") from None
             raise
-        except (KeyboardInterrupt, CancelledError):
+        except KeyboardInterrupt, CancelledError:
             stop_run(run_id)
             raise ChestrankError(
                 f"Cancelled. To go on: chestrank resume {run_id}, with any --keep, --export, "

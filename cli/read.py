@@ -72,7 +72,7 @@ def read(
         raise nothing_readable(unreadable)
 
 
-def _answer(card: "ModelCard", reading: "Reading") -> Entry:
+def _answer(card: ModelCard, reading: Reading) -> Entry:
     call = reading.called if card.thresholds and reading.call else reading.call
     answer = {"model": card.name, "scores": reading.scores, "call": call, "reason": reading.reason}
     return answer | ({"curves": reading.curves} if reading.curves else {})
@@ -85,14 +85,14 @@ def _free_file(folder: Path, position: int) -> Path:
     return next(file for file in files if not file.exists())
 
 
-def _overlay(card: "ModelCard", scan: "Scan", reading: "Reading", method: Method) -> bytes:
+def _overlay(card: ModelCard, scan: Scan, reading: Reading, method: Method) -> bytes:
     from models.reader import explain_with
     from services.overlay import overlay_png
 
     return overlay_png(scan, explain_with(card, scan, reading, method), reading, reading.ranked[0])
 
 
-def _print_model(card: "ModelCard", entries: Sequence[Entry], asked: Method | None) -> None:
+def _print_model(card: ModelCard, entries: Sequence[Entry], asked: Method | None) -> None:
     from core.evaluation.task import NO_FINDING
 
     rows, lines = [], []

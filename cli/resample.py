@@ -58,7 +58,7 @@ def resample(
         )
 
 
-def _chosen_scan(path: Path, number: int | None) -> "Scan":
+def _chosen_scan(path: Path, number: int | None) -> Scan:
     """The others are let go of as they are counted."""
     from core.imaging.found import Skipped, nothing_readable
     from core.imaging.intake import each_scan

@@ -4,7 +4,7 @@ services:
   worker:
     build:
       args:
-        TORCH_INDEX: https://download.pytorch.org/whl/cu130
+        TORCH_INDEX: https://download.pytorch.org/whl/cu132
     deploy:
       replicas: 1
       resources:

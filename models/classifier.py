@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 Matrix = NDArray[np.floating]
 Probabilities = Callable[[Matrix], Matrix]
 Table = Sequence[Mapping[str, str | float | None]]
-Stage = Callable[["Tensor"], "Tensor"]
+type Stage = Callable[[Tensor], Tensor]
 # Such as `grad_cam`: from a trunk, a head and one image to logits and a map for each class.
-Cam = Callable[[Stage, Stage, "Tensor"], tuple["Tensor", "Tensor"]]
+type Cam = Callable[[Stage, Stage, Tensor], tuple[Tensor, Tensor]]
 _FACTS_FILE = "classifier.json"
 
 

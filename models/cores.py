@@ -4,11 +4,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-T = TypeVar("T")
 THREADS_VARIABLE = "OMP_NUM_THREADS"
 _share: ContextVar[Callable[[], int] | None] = ContextVar("share", default=None)
 
@@ -22,7 +20,7 @@ def take_share() -> None:
             torch.set_num_threads(int(threads))
 
 
-def with_share(share: Callable[[], int], work: Callable[[], T]) -> T:
+def with_share[T](share: Callable[[], int], work: Callable[[], T]) -> T:
     """For a process that does nothing else, since the limits outlast the work."""
     _share.set(share)
     os.environ.pop(THREADS_VARIABLE, None)

@@ -3,9 +3,6 @@
 import gc
 from collections.abc import Callable
 from importlib import import_module
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def count_gpus() -> int:
@@ -19,7 +16,7 @@ def count_gpus() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
-def on_gpu(number: int, work: Callable[[], T]) -> T:
+def on_gpu[T](number: int, work: Callable[[], T]) -> T:
     import torch
 
     torch.cuda.set_device(number)

@@ -36,11 +36,11 @@ class Images(ABC):
         """Loads these images."""
 
     @abstractmethod
-    def take(self, rows: NDArray[np.intp]) -> "Images":
+    def take(self, rows: NDArray[np.intp]) -> Images:
         """Narrows to these images, without loading them."""
 
     @abstractmethod
-    def derive(self, name: str, derivation: Derivation, stage: str) -> "Images":
+    def derive(self, name: str, derivation: Derivation, stage: str) -> Images:
         """The derivation of each image. `name` must change whenever its results would."""
 
 

@@ -104,7 +104,7 @@ def seconds_per_scan(saved_in: Path, folders: Sequence[Path]) -> float:
     return min(seconds)
 
 
-def _explanations(job: Job, model: "Trained", images: Images) -> dict[str, dict[str, float]]:
+def _explanations(job: Job, model: Trained, images: Images) -> dict[str, dict[str, float]]:
     """On a sample of the test cases that is the same for every technique."""
     from models.explain.impact import measure
 

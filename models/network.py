@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from numpy.typing import NDArray
@@ -11,8 +11,6 @@ from torch import Tensor, nn
 from core.errors import ChestrankError
 from models.images import Images
 
-Module = TypeVar("Module", bound=nn.Module)
-T = TypeVar("T")
 _FILM_PIXELS = 224 * 224
 # TensorFloat-32 keeps three digits, which would make a result depend on the machine.
 torch.backends.cudnn.allow_tf32 = False
@@ -22,7 +20,9 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def placed(network: Module, device: torch.device | None = None, *, half: bool = False) -> Module:
+def placed[Module: nn.Module](
+    network: Module, device: torch.device | None = None, *, half: bool = False
+) -> Module:
     """On the device, in the faster memory layout, and ready to infer.
 
     That is channels-last, except on a GPU in single precision.
@@ -36,7 +36,7 @@ def placed(network: Module, device: torch.device | None = None, *, half: bool = 
     return network.eval()
 
 
-def within_memory(work: Callable[[int], T], batch: int) -> tuple[T, int]:
+def within_memory[T](work: Callable[[int], T], batch: int) -> tuple[T, int]:
     """Halves the batch until the work fits the GPU. Returns the result and the batch that did."""
     while batch:
         try:

@@ -76,6 +76,6 @@ class NeuralClassifier(Classifier):
         save_file(tensors, folder / WEIGHTS_FILE)
         return self.facts
 
-    def restore(self, folder: Path) -> "NeuralClassifier":
+    def restore(self, folder: Path) -> NeuralClassifier:
         self.network.load_state_dict(load_file(folder / WEIGHTS_FILE))
         return self

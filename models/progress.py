@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ def report(step: Step) -> None:
     _listener.get()(step)
 
 
-def tracked(stage: str, items: Iterable[T], total: int) -> Iterator[T]:
+def tracked[T](stage: str, items: Iterable[T], total: int) -> Iterator[T]:
     report(Step(stage, 0, total))
     for done, item in enumerate(items, 1):
         yield item

@@ -27,28 +27,28 @@ if TYPE_CHECKING:
 
 
 @cache
-def _xray() -> "XrayModel":
+def _xray() -> XrayModel:
     from models.xray.model import load
 
     return load(ASSETS / "models" / SHIPPED_XRAY_MODEL)
 
 
 @cache
-def _xray_graph() -> "XrayGraph":
+def _xray_graph() -> XrayGraph:
     from models.xray.graph import XrayGraph
 
     return XrayGraph(ASSETS / "models" / SHIPPED_XRAY_MODEL)
 
 
 @cache
-def _ct() -> "CtModel":
+def _ct() -> CtModel:
     from models.ct.model import load
 
     return load(ASSETS / "models" / SHIPPED_CT_MODEL)
 
 
 @lru_cache(maxsize=4)
-def _kept(card: ModelCard) -> "KeptModel":
+def _kept(card: ModelCard) -> KeptModel:
     from models.kept import KeptModel
 
     return KeptModel(card)

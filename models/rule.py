@@ -47,7 +47,7 @@ class Rule:
             scores = np.where((scores > 0.5) | (depth == 1), depth + scores, 0)
         return np.asarray(np.arange(scores.shape[1]) == scores.argmax(1, keepdims=True))
 
-    def fitted(self, logits: Matrix, targets: NDArray[np.bool_], *, calibrate: bool) -> "Rule":
+    def fitted(self, logits: Matrix, targets: NDArray[np.bool_], *, calibrate: bool) -> Rule:
         """With what validation cases say. `targets` are of the taught labels."""
         if self.task.kind is TaskKind.MULTI_LABEL:
             thresholds = np.full(len(self.task.labels), 0.5)

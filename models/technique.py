@@ -63,7 +63,7 @@ class Technique:
     title: str
     citation: str
     departures: str
-    fit: Callable[["Technique", Lesson], Classifier]
+    fit: Callable[[Technique, Lesson], Classifier]
     demand: Demand = Demand.TRAINING
     form: Form = FILM
     inputs: tuple[Input, ...] = (Input.XRAY, Input.CT_SLICE)
@@ -76,7 +76,7 @@ class Technique:
     by_default: bool = False  # runs when none is named
     without_gpu: str | None = None  # the smaller technique that then runs, under its own name
 
-    def with_options(self, options: Iterable[str]) -> "Technique":
+    def with_options(self, options: Iterable[str]) -> Technique:
         asked = set(options)
         if unknown := asked - set(self.offers):
             offered = ", ".join(f"+{option}" for option in self.offers) or "none"

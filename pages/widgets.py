@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
 
 import streamlit as st
 
@@ -14,7 +13,6 @@ from services.benchmarks import Benchmark
 from services.sections import Section
 from services.templates import render_html
 
-T = TypeVar("T")
 ROWS_A_PAGE = 10
 KINDS = {
     TaskKind.BINARY: "Binary: one disease, present or not",
@@ -71,7 +69,7 @@ def show(*sections: Section, titled: bool = True) -> None:
         st.html(render_html("section.html", section=section, titled=titled))
 
 
-def one_page(rows: Sequence[T], key: str) -> Sequence[T]:
+def one_page[T](rows: Sequence[T], key: str) -> Sequence[T]:
     pages = math.ceil(len(rows) / ROWS_A_PAGE)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{len(rows):,} found." if rows else "None found.")

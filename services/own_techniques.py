@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from core.errors import ChestrankError
 from core.store.files import move, new_id, sync_tree
@@ -24,7 +24,6 @@ from services.runs.records import resumable_with_work_of
 from services.trail import Action, note_alone
 from services.workers import Worker, WorkerCrashError
 
-T = TypeVar("T")
 MAX_MODEL_BYTES = 2 << 30
 _CHECK_SECONDS = 300
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
@@ -80,11 +79,11 @@ def _adding(name: str, source: Source, suffix: str) -> Iterator[tuple[Path, dict
         move(folder, own_folder() / _free_name(name))
 
 
-def _in_own_worker(check: Callable[[], T]) -> T:
+def _in_own_worker[T](check: Callable[[], T]) -> T:
     worker = Worker()
     try:
         return worker.start(check).result(_CHECK_SECONDS)
-    except (TimeoutError, WorkerCrashError):
+    except TimeoutError, WorkerCrashError:
         raise ChestrankError(
             f"Trying the model crashed, or took over {_CHECK_SECONDS // 60} minutes. "
             "Export it again, or free some memory."

@@ -53,7 +53,7 @@ class Provider:
         from requests import ConnectionError, RequestException, Timeout
         from requests.exceptions import SSLError
 
-        class Client(base.OAuth2Mixin, base.OpenIDMixin, base.BaseApp):  # type: ignore[misc]
+        class Client(base.OAuth2Mixin, base.OpenIDMixin, base.BaseApp):
             client_cls = OAuth2Session
 
         options = {"scope": "openid", "code_challenge_method": "S256"}
@@ -74,11 +74,11 @@ class Provider:
             yield client
         except SSLError:
             raise ProviderError("has a certificate that this server does not trust") from None
-        except (ConnectionError, Timeout):
+        except ConnectionError, Timeout:
             raise ProviderError("does not answer") from None
         except (AuthlibBaseError, JoseError) as error:
             raise ProviderError(f"could not confirm who you are ({error.error})") from None
-        except (RequestException, RuntimeError):  # the latter for an incomplete description
+        except RequestException, RuntimeError:  # the latter for an incomplete description
             raise ProviderError(f"at {self.issuer} gave no usable answer") from None
 
 

@@ -19,15 +19,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, ParamSpec, TypeVar, cast
+from typing import IO, cast
 
 from core.disk import full_disk_explained
 from core.errors import ChestrankError, StorageError
 from core.home import DATABASE_VARIABLE, HOME_VARIABLE, home
 from services.memory import release_memory
 
-P = ParamSpec("P")
-T = TypeVar("T")
 _NICENESS = 10
 # Training frees and takes the same large blocks at every step. glibc would map them afresh.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
@@ -44,11 +42,11 @@ class Worker:
         self._turn = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
-    def call(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    def call[**P, T](self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         bound = partial(function, *arguments, **options)
         return self.call_with_file(bound, io.BytesIO(pickle.dumps(())))
 
-    def call_with_file(self, function: Callable[..., T], pickled_arguments: IO[bytes]) -> T:
+    def call_with_file[T](self, function: Callable[..., T], pickled_arguments: IO[bytes]) -> T:
         """For arguments so large that this process should not hold them meanwhile."""
         pickled_arguments.seek(0)
         with self._turn:
@@ -60,7 +58,7 @@ class Worker:
                 shutil.copyfileobj(pickled_arguments, process.stdin)
                 process.stdin.flush()
                 result, error = pickle.load(process.stdout)
-            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            except EOFError, BrokenPipeError, pickle.UnpicklingError:
                 process.kill()
                 process.wait()
                 raise WorkerCrashError("The worker stopped unexpectedly. Try again.") from None
@@ -68,7 +66,7 @@ class Worker:
             raise error
         return cast(T, result)
 
-    def start(self, function: Callable[[], T]) -> Future[T]:
+    def start[T](self, function: Callable[[], T]) -> Future[T]:
         """Calls it from a daemon thread, as an executor's would hold up this process's exit."""
         future: Future[T] = Future()
 
@@ -130,8 +128,7 @@ def _end_with(parent: int) -> None:
 
 def _serve(parent: int, niceness: int) -> None:
     """It is told its parent, which may have died by the time that it could ask."""
-    if sys.platform != "win32":
-        os.nice(niceness)
+    os.nice(niceness)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     # A signal to the whole group is for the parent. Dying first would look like a crash.
     for each in signal.SIGINT, signal.SIGTERM:

@@ -56,7 +56,7 @@ class Inspector:
                 self.read.add(version)
                 try:
                     _READERS[file.suffix](file)
-                except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+                except OSError, ValueError, EOFError, zipfile.BadZipFile:
                     yield f"{file.relative_to(home())} is half written."
         with transaction() as database:
             for study_id in database.scalars(select(StudyRow.id)):

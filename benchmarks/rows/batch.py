@@ -68,7 +68,7 @@ def run() -> Result:
         return race(
             ours,
             {"DataLoader and the eager model": theirs},
-            difference=lambda a, b: abs(a - b).max(),
+            difference=lambda a, b: float(abs(a - b).max()),
             tolerance=1e-3,
             rounds=3,
         )

@@ -64,7 +64,7 @@ class Guesser:
         self, clues: Clues, splits: Sequence[Partitions], partition: str
     ) -> dict[str, Any] | None:
         """Its score on the very cases that the techniques are ranked on, taught as they are."""
-        scores, asked = np.zeros(self.truth.shape), np.equal(splits, partition)
+        scores, asked = np.zeros(self.truth.shape), np.array(splits) == partition
         for split, own in zip(splits, asked, strict=True):
             scores[own] = self.guess(clues, split == "train", own)
         rows, kind = np.asarray(asked.any(0)), self.task.kind

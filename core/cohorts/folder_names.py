@@ -32,7 +32,7 @@ def is_clinical(name: str) -> bool:
     return bool(_CLINICAL.fullmatch(name))
 
 
-def sampled_frames(tree: Tree, names: Sequence[str]) -> tuple[list["Frame"], int]:
+def sampled_frames(tree: Tree, names: Sequence[str]) -> tuple[list[Frame], int]:
     """The DICOM images among a few files from all over a folder, and how many files those were."""
     from core.imaging.dicom.frames import read_frames
 

@@ -72,7 +72,7 @@ def leaks(links: Links) -> Iterator[Finding]:
             "warns",
             f"The outside test shares {counted(len(shared), 'patient')} with the cohort, by id or "
             "by a copied image. Repaired: the cohort loses "
-            f"{counted(links.dropped.sum(), 'case')}, and the outside test is whole.",
+            f"{counted(int(links.dropped.sum()), 'case')}, and the outside test is whole.",
             named(links.cases, shared),
         )
 

@@ -39,7 +39,7 @@ def sampler(places: Floats) -> Floats:
 def _warped(images_nyx: Floats, warps: Floats, places: Floats) -> Floats:
     """A warp is a scale and a shift, for y and for x: n × 2 × 2."""
     samplers = sampler(warps[:, :, :1] * places + warps[:, :, 1:])
-    return samplers[:, 0] @ images_nyx @ samplers[:, 1].mT
+    return np.asarray(samplers[:, 0] @ images_nyx @ samplers[:, 1].mT)
 
 
 def unit_rows(arrays: Floats) -> Floats:

@@ -61,7 +61,7 @@ class Folder:
         """What lies directly in it, and whether that is a folder."""
         return {x.name: x.is_dir() for x in self.root.iterdir() if not _is_clutter(x.name)}
 
-    def inside(self, folder: str) -> "Folder":
+    def inside(self, folder: str) -> Folder:
         return Folder(self.root / folder)
 
 
@@ -92,7 +92,7 @@ class Pack:
     def entries(self) -> dict[str, bool]:
         return {name.partition("/")[0]: "/" in name for name in self.members}
 
-    def inside(self, folder: str) -> "Pack":
+    def inside(self, folder: str) -> Pack:
         parted = ((name.partition("/"), each) for name, each in self.members.items())
         members = {rest: each for (top, _, rest), each in parted if top == folder and rest}
         return Pack(self.root / folder, members)

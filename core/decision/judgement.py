@@ -46,14 +46,14 @@ class Judgement:
             return 1 / self.answers[second, first]
         return self.answers.get((first, second))
 
-    def with_answer(self, first: str, second: str, ratio: float | None) -> "Judgement":
+    def with_answer(self, first: str, second: str, ratio: float | None) -> Judgement:
         """The same with one pair answered anew or, given None, unanswered."""
         answers = {pair: r for pair, r in self.answers.items() if set(pair) != {first, second}}
         if ratio is not None:
             answers[first, second] = ratio
         return Judgement(self.criteria, answers)
 
-    def among(self, criteria: Sequence[str]) -> "Judgement":
+    def among(self, criteria: Sequence[str]) -> Judgement:
         """The answers that concern only these criteria, which it lists in this order."""
         if tuple(criteria) == self.criteria:
             return self

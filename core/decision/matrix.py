@@ -51,7 +51,7 @@ class DecisionMatrix:
 
     def select(
         self, criteria: Sequence[str] | None = None, techniques: Sequence[str] | None = None
-    ) -> "DecisionMatrix":
+    ) -> DecisionMatrix:
         """The named columns and rows, in the order given."""
         criteria = self.criteria if criteria is None else tuple(criteria)
         techniques = self.techniques if techniques is None else tuple(techniques)
@@ -69,7 +69,7 @@ class DecisionMatrix:
 
     def with_criterion(
         self, criterion: str, direction: Direction, values: Mapping[str, float]
-    ) -> "DecisionMatrix":
+    ) -> DecisionMatrix:
         """Adds a column that does not come from predictions, such as time per scan."""
         column = [values.get(technique, np.nan) for technique in self.techniques]
         return replace(

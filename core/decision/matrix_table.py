@@ -132,7 +132,7 @@ def _techniques(table: Table) -> tuple[str, ...]:
 
 def _values(table: Table, criteria: Sequence[str]) -> Floats:
     values = read_numbers(table, [table.index(name) for name in criteria])
-    empty = [(row, criteria[column]) for row, column in np.argwhere(np.isnan(values))]
+    empty = [(row, criteria[column]) for row, column in np.argwhere(np.isnan(values)).tolist()]
     if empty:
         names = table.text(0)
         listed = "; ".join(

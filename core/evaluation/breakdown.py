@@ -56,7 +56,7 @@ def confusion(predictions: Predictions, technique: str) -> Confusion:
     labels = (*predictions.task.labels, "")
     calls = predictions.calls[predictions.position(technique)]
     true, called = predictions.task.codes(predictions.truth), predictions.task.codes(calls)
-    size = max(len(labels) - 1, true.max() + 1, called.max() + 1)
+    size = max(len(labels) - 1, int(true.max()) + 1, int(called.max()) + 1)
     counts = np.bincount(true * size + called, minlength=size**2).reshape(size, size)
     return Confusion(labels[:size], counts)
 
@@ -113,4 +113,6 @@ def mistakes(predictions: Predictions, technique: str) -> list[Mistake]:
     calls, decode = predictions.calls[predictions.position(technique)], predictions.task.decode
     wrong = (calls != predictions.truth).any(1)
     cases = predictions.cases[wrong].tolist()
-    return list(map(Mistake, cases, decode(predictions.truth[wrong]), decode(calls[wrong])))
+    return list(
+        map(Mistake, cases, decode(predictions.truth[wrong]), decode(calls[wrong]), strict=True)
+    )

@@ -112,7 +112,7 @@ def _truths_and_scores(
 
 
 def mean_of_defined(values: Floats) -> Floats:
-    return ratio(np.nansum(values, -1), (~np.isnan(values)).sum(-1), np.nan)
+    return ratio(np.nansum(values, -1), (~np.isnan(values)).sum(-1, float), np.nan)
 
 
 OPTIONAL: dict[str, Callable[[Predictions], Measure]] = {

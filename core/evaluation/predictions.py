@@ -66,7 +66,7 @@ class Predictions:
         self,
         techniques: Sequence[str] | None = None,
         cases: NDArray[np.bool_] | NDArray[np.intp] | None = None,
-    ) -> "Predictions":
+    ) -> Predictions:
         """The named techniques on the marked or numbered cases."""
         names = self.techniques if techniques is None else tuple(techniques)
         rows = positions("technique", names, self.techniques)

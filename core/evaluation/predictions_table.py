@@ -95,7 +95,7 @@ def _arrange(table: Table) -> tuple[tuple[str, ...], list[str], _Rows]:
     slots = technique * len(cases) + np.array([case_at[case] for case in case_names])
     order = np.argsort(slots, kind="stable")
     if len(repeats := np.flatnonzero(np.diff(slots[order]) == 0)):
-        first, again = order[repeats[0] : repeats[0] + 2]
+        first, again = order[repeats[0] : repeats[0] + 2].tolist()
         raise table.error(
             again,
             None,

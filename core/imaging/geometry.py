@@ -7,7 +7,6 @@ patient's left, y towards the back and z towards the head.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,6 @@ from numpy.typing import NDArray
 from core.errors import ChestrankError
 
 Floats = NDArray[np.float64]
-Number = TypeVar("Number", int, float)
 Vector = tuple[float, float, float]
 Spacing = tuple[float | None, float | None, float | None]
 Letters = tuple[str | None, str | None, str | None]
@@ -47,7 +45,7 @@ class Geometry:
             raise ChestrankError(f"Edge letters must be of {LETTER_PAIRS}, not {self.letters_zyx}.")
 
 
-def parse_axes(
+def parse_axes[Number: (int, float)](
     option: str, text: str, number: Callable[[str], Number]
 ) -> tuple[Number, Number, Number]:
     parts = text.split(",")

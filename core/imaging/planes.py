@@ -107,7 +107,7 @@ def _mirrored(plane: Pixels, about: float) -> Pixels:
 
 def _mean(plane: Pixels) -> float:
     """A column of 16-bit values cannot overflow 32 bits, which add up faster than floats."""
-    columns = plane.sum(axis=0, dtype=np.int32 if _is_narrow(plane) else np.float64)
+    columns: Pixels = plane.sum(axis=0, dtype="int32" if _is_narrow(plane) else "float64")
     return float(columns.sum(dtype=np.float64)) / plane.size
 
 

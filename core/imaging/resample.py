@@ -44,7 +44,7 @@ def resample_to_shape(scan: Scan, shape_zyx: tuple[int, int, int]) -> Scan:
 
 def _sampled(pixels: Pixels, places_zyx: list[Floats], sigmas_zyx: Floats) -> Pixels:
     """One new slice at a time, so that no whole volume is ever held in floats."""
-    through, *in_plane = map(smoothed_weights, pixels.shape, places_zyx, sigmas_zyx)
+    through, *in_plane = map(smoothed_weights, pixels.shape, places_zyx, sigmas_zyx, strict=True)
     result = np.empty([len(places) for places in places_zyx], pixels.dtype)
 
     def draw(z: int) -> None:

@@ -4,13 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
-T = TypeVar("T")
 _MAX_THREADS = 8
 
 
-def side_by_side(work: Callable[[T], object], items: Sequence[T]) -> None:
+def side_by_side[T](work: Callable[[T], object], items: Sequence[T]) -> None:
     """Threads help themselves to items, as a future for each would cost as much as a slice."""
     waiting = iter(items)
 

@@ -41,7 +41,7 @@ _AUTOMATIC_PERCENTILES = (0.5, 99.5)
 _SAMPLES_PER_AXIS = (16, 256, 256)
 
 
-def windows_for(scan: "Scan") -> tuple[Window, ...]:
+def windows_for(scan: Scan) -> tuple[Window, ...]:
     """The windows to offer, the default first."""
     if scan.unit == "HU":
         return (*CT_PRESETS, *scan.windows)

@@ -17,7 +17,7 @@ REVISIONS = sorted(
 )
 
 
-def migration_config(connection: Connection) -> "Config":
+def migration_config(connection: Connection) -> Config:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})

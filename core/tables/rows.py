@@ -27,7 +27,7 @@ def source_name(source: Source) -> str:
     return source.name if isinstance(source, Upload) else str(source)
 
 
-def sheets(source: Source) -> Generator[tuple[str, Rows], None, None]:
+def sheets(source: Source) -> Generator[tuple[str, Rows]]:
     """Each sheet's name for messages, and its rows as text. A CSV file is one sheet."""
     name = source_name(source)
     with io.BytesIO(source.data) if isinstance(source, Upload) else source.open("rb") as stream:

@@ -73,7 +73,7 @@ class Table:
             )
         return cells
 
-    def take(self, rows: list[int]) -> "Table":
+    def take(self, rows: list[int]) -> Table:
         numbers = tuple(self.row_numbers[row] for row in rows)
         return replace(self, cells=self.cells[rows], row_numbers=numbers)
 

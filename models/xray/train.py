@@ -115,7 +115,9 @@ def calibrate(model: XrayModel, pool: Pool) -> None:
         ("COVID-19", truth[:, 0], COVID_FILMS_CALLED),
     ):
         column = LABELS.index(label)
-        chances = (logits[films] / temperature + model.lean.cpu()).softmax(1)[:, column]
+        chances = (logits[torch.tensor(films)] / temperature + model.lean.cpu()).softmax(1)[
+            :, column
+        ]
         model.lean[column] = -chances.logit().quantile(1 - share)
 
 

@@ -1,7 +1,6 @@
 """Pictures of cases, alone or in pairs, a page at a time."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 from urllib.parse import quote
 
 import streamlit as st
@@ -13,11 +12,10 @@ from core.evaluation.task import label_key
 from services.cohorts.report import Copies, Shown
 from services.templates import render_html
 
-T = TypeVar("T")
 _CASES_A_PAGE, _PAIRS_A_PAGE = 20, 6
 
 
-def _page_of(items: Sequence[T], size: int, key: str) -> Sequence[T]:
+def _page_of[T](items: Sequence[T], size: int, key: str) -> Sequence[T]:
     pages = -(-len(items) // size)
     page = st.number_input(f"Page, of {pages:,}", 1, pages, key=key, width=150) if pages > 1 else 1
     return items[(page - 1) * size : page * size]

@@ -1,7 +1,6 @@
 """The admin follows a round, settles its weights, and closes it."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import streamlit as st
 
@@ -26,8 +25,6 @@ from services.panel.weighing import (
 )
 from services.roles import Account, Role
 from services.sections import weights_section
-
-_Way = TypeVar("_Way")
 
 
 def render() -> None:
@@ -91,7 +88,7 @@ def _show_weights(found: Weighing) -> None:
 def _show_methods(admin: Account, found: Weighing) -> None:
     round_ = found.round
 
-    def pick(label: str, names: Mapping[_Way, str], now: _Way) -> _Way:
+    def pick[Way](label: str, names: Mapping[Way, str], now: Way) -> Way:
         ways, key, frozen = list(names), f"{label}-{round_.id}-{now}", bool(round_.closed_at)
         return st.radio(label, ways, ways.index(now), names.__getitem__, key, disabled=frozen)
 

@@ -54,7 +54,7 @@ def discard(stored_images: Sequence[Path]) -> None:
 def _cached_look(folder: Path) -> Look | None:
     try:
         return Look.from_bytes((folder / _LOOK).read_bytes())
-    except (FileNotFoundError, zlib.error):
+    except FileNotFoundError, zlib.error:
         return None
 
 
@@ -78,7 +78,7 @@ def looks_of(cases: Sequence[Case], folders: Sequence[Path]) -> list[Look]:
     return [looks[row] for row in range(len(folders))]
 
 
-def prepare(examined: "Examined", form: Form) -> None:
+def prepare(examined: Examined, form: Form) -> None:
     images = CachedImages(examined.folders, form.name)
     if not (missing := images.missing().tolist()):
         return

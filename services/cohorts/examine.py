@@ -45,7 +45,7 @@ def describe(selection: Selection, found: Audit) -> str:
     first, tested = found.splits[0], np.any([split == "test" for split in found.splits], 0)
     own = ~np.isin(first, ("", "outside"))
     groups = counted(len(set(found.links.groups[own])), "patient group")
-    about = f"{counted(own.sum(), found.reads)} in {groups}, split with seed {selection.seed}"
+    about = f"{counted(int(own.sum()), found.reads)} in {groups}, split with seed {selection.seed}"
     if selection.folds > 1:
         about += f" into {selection.folds} folds, so that each is tested once."
     else:

@@ -46,8 +46,8 @@ def shortfalls(
                 Check.SPLIT,
                 "blocks",
                 f"The cohort's {counted(len(set(groups)), 'patient group')}, the largest of "
-                f"{counted(sizes.max(), 'case')}, leave none for the {partition} partition. Add "
-                "patients, or mend any partitions that you gave.",
+                f"{counted(int(sizes.max()), 'case')}, leave none for the {partition} partition. "
+                "Add patients, or mend any partitions that you gave.",
             )
     seen = [truth[each == "train"] for each in splits]
     if task.kind in (TaskKind.BINARY, TaskKind.MULTI_CLASS):

@@ -20,7 +20,7 @@ def scheduler_address() -> str | None:
 def resolved(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     try:
         return ipaddress.ip_address(socket.getaddrinfo(host, None)[0][4][0])
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise ClusterError(f"No machine is called {host!r}. Check its spelling.") from None
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import distributed
@@ -20,7 +20,6 @@ from core.home import home
 from core.store.files import new_id
 from services.executors.executor import ClusterError, Executor, Work
 
-T = TypeVar("T")
 OURS, GPU = "chestrank", "GPU"  # Dask resources; the first also names the workers' plug-in
 _LOOK_SECONDS = 0.5
 
@@ -33,7 +32,7 @@ def patience_seconds() -> float:
 class _Sent:
     parcel: bytes
     on_gpu: bool
-    remote: "distributed.Future[bytes]"
+    remote: distributed.Future[bytes]
 
 
 class ClusterExecutor(Executor):
@@ -61,7 +60,7 @@ class ClusterExecutor(Executor):
             self.close()
             raise
 
-    def submit(self, works: Sequence[Work[T]]) -> list[Future[T]]:
+    def submit[T](self, works: Sequence[Work[T]]) -> list[Future[T]]:
         self._mark.touch()
         futures: list[Future[T]] = [Future() for _ in works]
         for future, work in zip(futures, works, strict=True):

@@ -4,12 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from core.errors import ChestrankError
 from models.technique import Demand
-
-T = TypeVar("T")
 
 
 class ClusterError(ChestrankError):
@@ -17,7 +15,7 @@ class ClusterError(ChestrankError):
 
 
 @dataclass(frozen=True)
-class Work(Generic[T]):
+class Work[T]:
     """The call may be made more than once, and where the home folder has another path."""
 
     call: Callable[[], T]
@@ -27,7 +25,7 @@ class Work(Generic[T]):
 
 class Executor(ABC):
     @abstractmethod
-    def submit(self, works: Sequence[Work[T]]) -> list[Future[T]]:
+    def submit[T](self, works: Sequence[Work[T]]) -> list[Future[T]]:
         """Each future raises what `Worker.call` would."""
 
     @abstractmethod

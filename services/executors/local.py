@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, TypeVar
+from typing import Any
 
 from models.cores import with_share
 from models.gpus import count_gpus, on_gpu
@@ -16,8 +16,6 @@ from services.executors.dispatch import Dispatcher, Task
 from services.executors.executor import Executor, Work
 from services.executors.machine import Machine
 from services.workers import Worker, WorkerCrashError
-
-T = TypeVar("T")
 
 
 def _read_share(file: Path) -> int:
@@ -35,14 +33,14 @@ class LocalExecutor(Executor):
         # One byte, which tells the processes how many threads each may have just now.
         self._share = NamedTemporaryFile(prefix="chestrank-", buffering=0)  # noqa: SIM115
 
-    def submit(self, works: Sequence[Work[T]]) -> list[Future[T]]:
+    def submit[T](self, works: Sequence[Work[T]]) -> list[Future[T]]:
         return self._queue(*map(Task, works))
 
-    def step(self, call: Callable[[], T]) -> Future[T]:
+    def step[T](self, call: Callable[[], T]) -> Future[T]:
         """Always in the same process, so that a step can keep what the next one needs."""
         return self._queue(Task(Work(call), lane=0))[0]
 
-    def alone(self, work: Work[T]) -> Future[T]:
+    def alone[T](self, work: Work[T]) -> Future[T]:
         """With nothing beside it, and always on the same cores or GPU, as a timing must be."""
         return self._queue(Task(work, alone=True, lane=self._dispatcher.lane_for_timing(work)))[0]
 

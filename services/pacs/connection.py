@@ -76,7 +76,7 @@ def check_connection(actor: Account) -> bool:
         return bool(read_studies(client.studies({}, limit=1, offset=0)))
 
 
-def open_client(actor: Account) -> "Client":
+def open_client(actor: Account) -> Client:
     actor.require(Role.RADIOLOGIST)
     if (saved := _saved()) is None:
         raise ChestrankError("No PACS is connected. Ask your admin to connect one.")

@@ -64,7 +64,7 @@ def certificates_in(pem: str) -> str:
     if pem.strip():
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
-        except (ssl.SSLError, ValueError, TypeError):
+        except ssl.SSLError, ValueError, TypeError:
             raise ChestrankError(
                 "The certificate cannot be read. Paste it as PEM text, from its BEGIN CERTIFICATE "
                 "line to its END CERTIFICATE line."

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import TypeVar
 
 from core.errors import ChestrankError
 from services.pacs.connection import open_client
@@ -13,7 +12,6 @@ from services.pacs.records import PacsSeries, PacsStudy, read_series, read_studi
 from services.roles import Account
 from services.trail import Action, note_alone
 
-Listed = TypeVar("Listed", PacsStudy, PacsSeries)
 MOST_LISTED = 500
 _PAGE = 200
 # Separators and accented Latin letters match anything: Müller may be filed as MUELLER^ANNA.
@@ -80,7 +78,7 @@ def list_series(actor: Account, study: PacsStudy) -> list[PacsSeries]:
     return sorted(series, key=lambda each: (each.number is None, each.number))
 
 
-def _gather(
+def _gather[Listed: (PacsStudy, PacsSeries)](
     ask: Callable[[int, int], object], read: Callable[[object], list[Listed]]
 ) -> tuple[list[Listed], bool]:
     """What was listed, and whether that is known to be all.

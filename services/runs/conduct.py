@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -40,7 +40,6 @@ from services.runs.records import (
 )
 from services.workers import WorkerCrashError
 
-T = TypeVar("T")
 _POLL_SECONDS = 0.25
 _CRASHED = "Its worker process died, most often for lack of memory. Try a smaller technique."
 _UNQUOTED = "The images could not be used. Run it on the command line to see why."
@@ -153,10 +152,10 @@ class Conductor:
             fail_technique(self._run_id, technique, _cause(error))
         return error is not None
 
-    def _step(self, stage: str, call: Callable[[], T]) -> T:
+    def _step[T](self, stage: str, call: Callable[[], T]) -> T:
         return self._await(stage, self._here.step(call)).result()
 
-    def _await(self, stage: str, future: Future[T]) -> Future[T]:
+    def _await[T](self, stage: str, future: Future[T]) -> Future[T]:
         while wait([future], _POLL_SECONDS).not_done:
             self._here.tend()
             own = read_reports(self._run_id, [WHOLE_RUN])

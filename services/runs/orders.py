@@ -30,7 +30,7 @@ def checkpoints_folder(run_id: str) -> Path:
     return run_folder(run_id) / "checkpoints"
 
 
-def write_cases(run_id: str, fingerprint: str, found: "Examined") -> None:
+def write_cases(run_id: str, fingerprint: str, found: Examined) -> None:
     """Once for all jobs, so that an order stays small however large the cohort is."""
     folder = home()
     cases = {

@@ -36,7 +36,7 @@ def report_file(run_id: str, job_id: int = WHOLE_RUN) -> Path:
 def read_report(file: Path) -> Report | None:
     try:
         written = json.loads(file.read_bytes())
-    except (OSError, ValueError):  # just replaced on a shared volume, or cut short by a power cut
+    except OSError, ValueError:  # just replaced on a shared volume, or cut short by a power cut
         return None
     return Report(Progress(**written["progress"]), written["seconds"], written["curves"])
 

@@ -31,7 +31,7 @@ def test_modes_plus_residue_rebuild_any_image(height, width, dtype):
 @pytest.mark.parametrize("periods", [(8, 64), (6, 40), (11, 80)])
 @pytest.mark.parametrize("degrees", [(0, 0), (0, 90), (90, 0), (45, 45), (30, 110)])
 def test_two_mixed_gratings_separate(periods, degrees):
-    fine, coarse = map(grating, periods, degrees)
+    fine, coarse = map(grating, periods, degrees, strict=True)
     modes, _ = decompose(fine + coarse)
     assert likeness(modes[0], fine) > 0.95
     assert max(likeness(mode, coarse) for mode in modes[1:] if mode.any()) > 0.95

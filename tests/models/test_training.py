@@ -44,7 +44,7 @@ def test_a_training_that_was_cut_short_ends_exactly_as_an_unbroken_one(tmp_path)
     with listening(steps.append):
         train_network(resumed, lesson, RECIPE, tmp_path / "checkpoint")
     assert (steps[0].done, steps[0].total, len(steps[-1].curve)) == (24, 48, 6)
-    assert all(map(torch.equal, whole.parameters(), resumed.parameters()))
+    assert all(map(torch.equal, whole.parameters(), resumed.parameters(), strict=True))
 
 
 def test_it_stops_early_and_goes_back_to_the_best_epoch(tmp_path):
@@ -52,7 +52,7 @@ def test_it_stops_early_and_goes_back_to_the_best_epoch(tmp_path):
     recipe = replace(RECIPE, one_cycle=False, patience_epochs=2)
     assert train_network(stopped, lesson, recipe) == "epoch 1 of 3"
     train_network(first, replace(lesson, epochs=1), recipe)
-    assert all(map(torch.equal, stopped.parameters(), first.parameters()))
+    assert all(map(torch.equal, stopped.parameters(), first.parameters(), strict=True))
 
 
 def test_augmentation_sees_training_batches_alone(tmp_path):
@@ -75,7 +75,7 @@ def test_of_two_trainings_with_one_checkpoint_the_second_takes_the_first_s_resul
     with ThreadPoolExecutor(2) as jobs:
         list(jobs.map(lambda each: train_network(each, lesson, recipe, file), networks))
     assert len(seen) == 48
-    assert all(map(torch.equal, *(each.parameters() for each in networks)))
+    assert all(map(torch.equal, *(each.parameters() for each in networks), strict=True))
 
 
 def test_batches_that_are_read_ahead_come_in_their_order(tmp_path):

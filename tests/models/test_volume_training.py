@@ -29,7 +29,7 @@ def series(seed, corner_zyx=None):
     hu = np.linspace(-1000, -300, SERIES[1])[:, None]
     hu = hu + np.random.default_rng(seed).normal(0, 30, SERIES)
     if corner_zyx is not None:
-        hu[tuple(map(slice, corner_zyx, corner_zyx + LESION))] = 300
+        hu[tuple(map(slice, corner_zyx, corner_zyx + LESION, strict=True))] = 300
     return Scan(hu.astype(np.int16), modality="CT", unit="HU")
 
 

@@ -62,7 +62,7 @@ def numbers(dataset: Dataset, keyword: str, count: int | None = None) -> tuple[f
     """An element's values if all are finite numbers, and `count` of them; otherwise none."""
     try:
         found = tuple(map(float, values(dataset, keyword)))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return ()
     return found if all(map(math.isfinite, found)) and count in (None, len(found)) else ()
 

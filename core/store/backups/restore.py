@@ -58,7 +58,7 @@ def _load_tables(connection: Connection, backup: Backup) -> None:
     for table in tables:
         try:
             read_rows(connection, table, backup.lines(table.name))
-        except (exc.OperationalError, exc.InterfaceError):
+        except exc.OperationalError, exc.InterfaceError:
             raise  # the database's fault, not the backup's
         except _MISFITS:
             raise DamagedError(f"the rows of {table.name} do not fit") from None
