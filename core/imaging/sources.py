@@ -31,6 +31,7 @@ _SIGNATURES: tuple[tuple[Kind, int, tuple[bytes, ...]], ...] = (
 )
 _SIGNATURE_BYTES = 348
 _ENCRYPTED_FLAG = 0x1
+_BUFFER_BYTES = 8192  # or a look at each header would unpack much of each slice
 
 
 @dataclass(frozen=True)
@@ -137,10 +138,44 @@ def _open_file(file: Path) -> BinaryIO:
     return file.open("rb")
 
 
+class _Member(io.RawIOBase):
+    """Seeks by reading, since zipfile stops checking a stored member's CRC once it has to seek."""
+
+    def __init__(self, archive: ZipFile, member: ZipInfo) -> None:
+        self._open, self._size = partial(archive.open, member), member.file_size
+        self._stream, self._place = self._open(), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._place = offset + (0, self._place, self._size)[whence]
+        return self._place
+
+    def _read(self, size: int) -> bytes:
+        if self._place < self._stream.tell():
+            self._stream = self._open()
+        while (gap := min(self._place, self._size) - self._stream.tell()) > 0:
+            if not self._stream.read(min(gap, 2**20)):
+                break
+        self._place += len(data := self._stream.read(size))
+        return data
+
+    def readall(self) -> bytes:
+        return self._read(-1)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 def _open_member(archive: ZipFile, member: ZipInfo) -> BinaryIO:
     # Buffered, because a DICOM header is parsed in hundreds of small reads.
-    stream: Any = archive.open(member)
-    return io.BufferedReader(stream)
+    return io.BufferedReader(_Member(archive, member), _BUFFER_BYTES)
 
 
 def _check_count(files: int, most: int) -> None:
