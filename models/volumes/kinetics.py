@@ -8,12 +8,14 @@ from torch import Tensor
 
 from core.errors import ChestrankError
 from models.volumes.networks import resnet, start_resnet
+from models.volumes.old_checkpoint import old_state_dict
 
 
 def _tensors(checkpoint: Path) -> dict[str, Tensor]:
     with checkpoint.open("rb") as file:
+        is_old = not file.peek(2).startswith(b"PK")  # as the published ones are
         try:
-            saved = torch.load(file, "cpu", weights_only=True)
+            saved = old_state_dict(file) if is_old else torch.load(file, "cpu", weights_only=True)
         except Exception as error:  # a damaged pickle can raise nearly anything
             raise ChestrankError(
                 "It is not a whole PyTorch checkpoint of plain weights, and no code in it was run."

@@ -13,7 +13,7 @@ from core.errors import ChestrankError
 from models.catalogue import technique_named
 from models.inflation import inflate
 from models.volumes.classifier import started
-from models.volumes.kinetics import convert_checkpoint
+from models.volumes.kinetics import _tensors, convert_checkpoint
 from models.volumes.networks import resnet
 
 
@@ -40,9 +40,9 @@ def hara_state(depth):
     return {name: torch.tensor(1.0 + n).expand(s) for n, (name, s) in enumerate(shapes.items())}
 
 
-def checkpoint(state, folder):
+def checkpoint(state, folder, zipped=False):
     whole = {"epoch": 200, "state_dict": state, "scheduler": {"milestones": Counter([50, 100])}}
-    torch.save(whole, file := folder / "r3d.pth", _use_new_zipfile_serialization=False)
+    torch.save(whole, file := folder / "r3d.pth", _use_new_zipfile_serialization=zipped)
     return file
 
 
@@ -82,17 +82,25 @@ def test_a_checkpoint_that_does_not_fit_is_refused(change, message, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_code_in_a_checkpoint_is_not_run(tmp_path):
+@pytest.mark.parametrize("zipped", [False, True])
+def test_views_of_one_storage_are_read_in_either_format(zipped, tmp_path):
+    whole = torch.arange(24.0).reshape(2, 3, 4)
+    state = {"part": whole[1, :, 1:].T, "whole": whole, "count": torch.tensor(7)}
+    torch.testing.assert_close(_tensors(checkpoint(state, tmp_path, zipped)), state)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_code_in_a_checkpoint_is_not_run(zipped, tmp_path):
     class Toucher:
         def __reduce__(self):
             return Path.touch, (tmp_path / "touched",)
 
     with pytest.raises(ChestrankError, match="no code in it was run"):
-        convert_checkpoint(checkpoint({"conv1.weight": Toucher()}, tmp_path), tmp_path / "out")
+        convert_checkpoint(checkpoint({"a": Toucher()}, tmp_path, zipped), tmp_path / "out")
     assert not (tmp_path / "touched").exists()
 
 
-@pytest.mark.parametrize("length", [0, 1, 18, 300, 5000])
+@pytest.mark.parametrize("length", [0, 1, 18, 300, 5000, -1])
 def test_a_download_cut_short_is_named(length, tmp_path):
     file = checkpoint(hara_state(18), tmp_path)
     file.write_bytes(file.read_bytes()[:length])
