@@ -42,6 +42,7 @@ _CAUSES: tuple[tuple[type[Exception], str], ...] = (
 )
 _MISNAMED = (62, 64)  # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and _IP_ADDRESS_MISMATCH
 _OUT_OF_DATE = (9, 10)  # X509_V_ERR_CERT_NOT_YET_VALID and _CERT_HAS_EXPIRED
+_UNKNOWN_ISSUER = (2, 7, 18, 19, 20, 21)  # self-signed, or no trusted certificate has signed it
 
 
 def check_status(status: int) -> None:
@@ -72,14 +73,19 @@ def _cause_of(error: BaseException) -> str:
         causes.append(cause)
     for each in causes:
         if isinstance(each, ssl.SSLCertVerificationError):
-            return _certificate_fault(each.verify_code)
+            return _certificate_fault(each)
     named = (text for kind, text in _CAUSES if any(isinstance(each, kind) for each in causes))
     return next(named, NOT_DICOMWEB)
 
 
-def _certificate_fault(code: int) -> str:
-    if code in _MISNAMED:
+def _certificate_fault(error: ssl.SSLCertVerificationError) -> str:
+    if (code := error.verify_code) in _MISNAMED:
         return "The PACS's certificate is for another host name. Use that name in the address."
     if code in _OUT_OF_DATE:
         return "The PACS's certificate has expired, or is not yet valid. Ask its admin to renew it."
-    return "The PACS's certificate is not trusted. An admin must add its certificate authority."
+    if code in _UNKNOWN_ISSUER:
+        return "The PACS's certificate is not trusted. An admin must add its certificate authority."
+    return (
+        f"The PACS's certificate, or its authority's, is faulty: {error.verify_message}. "
+        "Ask its admin for a new one."
+    )

@@ -89,9 +89,14 @@ def test_a_hospitals_own_authority(tmp_path):
     authority, key = certificate(tmp_path, "hospital", "-addext", "keyUsage=keyCertSign")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     signed = ["-CA", authority, "-CAkey", key, "-addext", "subjectAltName=IP:127.0.0.1"]
-    tls.load_cert_chain(*certificate(tmp_path, "pacs", *signed))
+    tls.load_cert_chain(*certificate(tmp_path, "sloppy", *signed))
     with mock_pacs(tls) as pacs:
         pasted = key.read_text() + authority.read_text()
+        set_connection(ADMIN, pacs.address, "Bearer t0ken", pasted)
+        with pytest.raises(ChestrankError, match="is faulty: CA cert does not include key usage"):
+            check_connection(ADMIN)
+        leaf = "-addext", "basicConstraints=CA:FALSE"
+        tls.load_cert_chain(*certificate(tmp_path, "pacs", *signed, *leaf))
         for address, pem, cause in (
             (pacs.address, "", "not trusted"),
             (pacs.address.replace("127.0.0.1", "localhost"), pasted, "another host name"),
