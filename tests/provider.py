@@ -3,9 +3,11 @@
 import re
 import threading
 from contextlib import contextmanager
+from operator import attrgetter
 
 import flask
 import oidc_provider_mock
+from authlib.oauth2 import OAuth2Request
 from werkzeug.serving import make_server
 
 from services.provider import CLIENT_VARIABLE, ISSUER_VARIABLE, SECRET_VARIABLE
@@ -38,6 +40,9 @@ class MockProvider:
 
 @contextmanager
 def running_provider(monkeypatch):
+    for name in "data", "redirect_uri":  # the mock still reads these, which Authlib moved
+        moved = property(attrgetter(f"payload.{name}"))
+        monkeypatch.setattr(OAuth2Request, name, moved, raising=False)
     provider = MockProvider()
     monkeypatch.setenv(ISSUER_VARIABLE, provider.url)
     monkeypatch.setenv(CLIENT_VARIABLE, "chestrank")

@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import re
 import shutil
+from annotationlib import Format
 from importlib import import_module
 
 import pytest
@@ -18,11 +19,12 @@ from tests.access.world import EVERYONE, PATIENT, contents
 
 def takes_an_actor(function):
     """As an account, or inside something that holds one."""
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     return any(
         name == "actor"
         or re.search(r"\bAccount\b", str(parameter.annotation))
         or "actor" in getattr(parameter.annotation, "__dataclass_fields__", ())
-        for name, parameter in inspect.signature(function).parameters.items()
+        for name, parameter in signature.parameters.items()
     )
 
 

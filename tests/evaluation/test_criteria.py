@@ -124,7 +124,7 @@ def test_curves_agree_with_scikit_learn():
     assert [roc.false_positive_rate, roc.sensitivity] == list(map(approx, expected[:2]))
     assert roc.area == approx(metrics.roc_auc_score(truth == 2, scores[:, 2]))
     curve = calibration_curve(predictions, "T", "c", bins=4)
-    expected = calibration.calibration_curve(truth == 2, scores[:, 2], n_bins=4)
+    expected = calibration.calibration_curve(truth == 2, scores[:, 2], n_bins=4, strategy="uniform")
     assert [curve.observed, curve.stated] == list(map(approx, expected))
 
 

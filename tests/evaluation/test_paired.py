@@ -24,7 +24,9 @@ def rows(validation, test):
 
 def test_scores_and_t_agree_with_scikit_learn_and_scipy():
     sets = ("aaaabbbbccc", "aaabbbccccc"), ("aaaabbbbcccc", "aabbbaaaccaa")
-    before, after = (np.array(precision_recall_fscore_support([*t], [*c])[:3]) for t, c in sets)
+    before, after = (
+        np.array(precision_recall_fscore_support([*t], [*c], average=None)[:3]) for t, c in sets
+    )
     found = rows(*(said(*each) for each in sets))
     for score, part in ("Recall, over labels", np.s_[1]), ("c, over measures", np.s_[:, 2]):
         t, p = ttest_rel(after[part], before[part])

@@ -1,5 +1,4 @@
 import os
-import pickle
 import time
 from contextlib import closing
 from functools import partial
@@ -83,7 +82,7 @@ def test_two_workers_of_which_one_is_killed_give_the_results_of_a_local_run(
     written = job.outcome_file.stat().st_mtime_ns
     again = (order := Order(job, run.plan, run.fingerprint))()
     (cases,) = records.run_folder(run_id).glob("cases-*")
-    assert bytes(home) not in pickle.dumps(order) + cases.read_bytes()
+    assert str(home) not in repr(order) + cases.read_text()
     assert sorted(each.name for each in mount.iterdir()) == ["cache", "runs"]
     assert job.outcome_file.stat().st_mtime_ns == written
     assert len(again.curves[0]) == len(job.curves[0]) > 0

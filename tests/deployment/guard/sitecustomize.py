@@ -11,7 +11,8 @@ _LOOKING_UP = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyad
 
 
 def _guard(event, arguments):
-    sends = event in _SENDING and arguments[0].family != socket.AF_UNIX
+    # With no address, it answers on a connection that is open already.
+    sends = event in _SENDING and arguments[1] and arguments[0].family != socket.AF_UNIX
     if sends or (event in _LOOKING_UP and arguments[0] != "127.0.0.1"):
         with _RECORD.open("a") as record:
             record.write(f"{event} {arguments}\n")
