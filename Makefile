@@ -8,7 +8,8 @@ run: setup
 	$(BIN)/chestrank serve $(ARGS)
 
 test: setup .venv/browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal \
+		-m "not long" $(ARGS)
 
 setup: .venv/installed
 

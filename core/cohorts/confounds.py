@@ -98,7 +98,8 @@ def frames(looks: Sequence[Look]) -> Clues:
 
 def _sizes(looks: Sequence[Look]) -> Clues:
     shapes = np.array([look.shape_zyx for look in looks])
-    return np.column_stack([shapes, shapes[:, 1] / shapes[:, 2]])
+    aspects = shapes[:, 1] / shapes[:, 2]
+    return np.column_stack([shapes, aspects])
 
 
 def _sources(sources: Sequence[str]) -> Clues:

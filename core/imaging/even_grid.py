@@ -1,5 +1,7 @@
 """Resamples a stack whose gaps are uneven or whose slices are shifted by gantry tilt."""
 
+import math
+
 import numpy as np
 
 from core.errors import ChestrankError
@@ -30,7 +32,7 @@ def even_grid(
     shifts_yx = np.nan_to_num(offsets_zyx_mm[:, 1:] / spacing_yx_mm).round(3)
     notes = []
     if np.abs(shifts_yx).max() > _NEGLIGIBLE_SHIFT_PIXELS:
-        tilt = np.degrees(np.arctan2(np.hypot(*offsets_zyx_mm[-1, 1:]), depths[-1]))
+        tilt = math.degrees(math.atan2(math.hypot(*offsets_zyx_mm[-1, 1:]), depths[-1]))
         notes.append(f"A gantry tilt of {tilt:.1f}° was corrected by resampling.")
     else:
         shifts_yx[:] = 0

@@ -71,7 +71,8 @@ def place(pixels: Pixels, layout: Layout) -> tuple[Pixels, Geometry, list[str]]:
         wanted = _AXIAL
         orders = [(z, y, x) for z, y, x in permutations(range(3))]
 
-    order = list(max(orders, key=lambda axes: np.abs(direction[list(axes)] * wanted).sum()))
+    fits = abs(direction[np.array(orders)] * wanted).sum((1, 2))
+    order = list(orders[fits.argmax()])
     pixels, direction, spacing = pixels.transpose(order), direction[order], spacing[order]
     known_axes = range(1 if offsets is None else 0, 3)
     cosines = (direction * wanted).sum(axis=1)

@@ -72,7 +72,8 @@ def score_row(outcomes: Sequence[Outcome]) -> dict[str, object]:
     covid = np.array([each.example.is_covid for each in scored])
     called = np.array([bool(each.calls) for each in scored])
     right = (scores >= 0.5) == covid
-    wins = (np.sign(scores[covid, None] - scores[~covid]) + 1) / 2
+    leads = scores[covid, None] - scores[~covid]
+    wins = np.heaviside(leads, 0.5)
     ill, others = weights[:, covid], weights[:, ~covid]
     return {
         "Patients": patients_in(outcomes),

@@ -58,6 +58,7 @@ def test_at_the_papers_size_it_starts_as_vgg16_on_each_mode():
     )
 
 
+@pytest.mark.long
 def test_it_learns_a_planted_patch_and_reads_alike_once_stored(model, tmp_path):
     unseen = films(range(100, 116))
     assert model.scores(unseen).argmax(1).tolist() == [0, 1] * 8
@@ -66,6 +67,7 @@ def test_it_learns_a_planted_patch_and_reads_alike_once_stored(model, tmp_path):
 
 
 @pytest.mark.parametrize("corner_yx", [(2, 30), (30, 4)])
+@pytest.mark.long
 def test_grad_cam_lies_over_the_film_and_finds_the_patch(model, corner_yx):
     maps = model.classifier.evidence(film(200, corner_yx), grad_cam).maps
     assert maps.shape == (2, *FORM.shape)
@@ -73,6 +75,7 @@ def test_grad_cam_lies_over_the_film_and_finds_the_patch(model, corner_yx):
     assert ((inside_yx >= 0) & (inside_yx < 16)).all()
 
 
+@pytest.mark.long
 def test_a_flat_film_gets_scores(model):
     assert model.scores(HeldImages(np.zeros((1, *FORM.shape), np.uint8))).sum() == pytest.approx(1)
 

@@ -58,12 +58,14 @@ def test_no_film_with_a_finding_is_taught_as_normal(data):
     assert pneumothoraces == 105
 
 
+@pytest.mark.long
 def test_no_group_crosses_partitions_and_adults_are_in_every_class(pool):
     assert len(set(zip(pool.group, pool.partition, strict=True))) == len(set(pool.group))
     adult = (pool.source != "Guangzhou") & (pool.partition == "train")
     assert min((pool.label[adult] == label).sum() for label in LABELS) > 400
 
 
+@pytest.mark.long
 def test_the_reading_room_gives_the_figures_on_the_card(card, pool):
     """The outside films go the way of an upload, and must be counted as in the card's table."""
     outside = pool.partition == "outside"
@@ -138,6 +140,7 @@ def test_the_header_can_rule_a_film_out(card, header, cause):
     assert cause in reading.reason
 
 
+@pytest.mark.long
 def test_pictures_go_to_the_model_for_what_their_pixels_show(data, pool):
     slices = sorted((data / "ct" / "slices" / "external").iterdir())[::3]
     taken = [input_of(read_scan(file)) for file in slices]

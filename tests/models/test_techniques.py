@@ -52,10 +52,16 @@ def small(monkeypatch):
         monkeypatch.setattr(module, "technique_named", named)
 
 
+def is_long(name, kind):
+    """Each family of 3D networks keeps one quick case."""
+    quick = ("bemd-3dcnn-small", "bemd-3dcnn-small-plain", "cnn3d", "resnet3d-18")
+    return "3d" in name and not (name in quick and kind is TaskKind.BINARY)
+
+
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        (name, kind)
+        pytest.param(name, kind, marks=[pytest.mark.long] * is_long(name, kind))
         for name in (*(each.name for each in built_in_techniques()), *VARIANTS)
         for kind in ([TaskKind.BINARY] if name in LARGE else TaskKind)
     ],

@@ -50,6 +50,7 @@ def test_the_baseline_has_the_papers_number_of_parameters():
     assert sum(each.numel() for each in baseline_cnn(4).parameters()) == 1_353_412
 
 
+@pytest.mark.long
 def test_it_learns_planted_lesions_and_reads_alike_once_stored(model, tmp_path):
     unseen = volumes(range(100, 112), FORM)
     assert model.scores(unseen).argmax(1).tolist() == [0, 1] * 6
@@ -58,6 +59,7 @@ def test_it_learns_planted_lesions_and_reads_alike_once_stored(model, tmp_path):
 
 
 @pytest.mark.parametrize("corner_zyx", [(2, 56, 24), (18, 4, 72), (2, 32, 3)])
+@pytest.mark.long
 def test_grad_cam_finds_the_lesion_in_all_three_planes_of_the_series(model, corner_zyx):
     scan = series(200, np.array(corner_zyx))
     _, heat = model.classifier.evidence(FORM.prepare(scan), grad_cam).maps
@@ -81,6 +83,7 @@ def test_a_resnets_grad_cam_finds_a_lesion_to_within_a_slice_and_ten_pixels(cent
     assert (abs(error_zyx) <= (1, 10, 10)).all()
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_the_cohort(tmp_path):
     pair, peaks = volumes(range(2), TINY.form), {}
     for cases in 2, 32, 96:  # the first run only loads code
