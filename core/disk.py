@@ -42,6 +42,15 @@ def _leave_room(folder: Path) -> None:
         raise StorageError(DISK_FULL)
 
 
+def exists(path: Path) -> bool:
+    """`Path.exists` takes a file that cannot be reached for one that is gone. This raises."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def sync(path: Path) -> None:
     """Puts a file's bytes, or the names in a folder, beyond the reach of a power cut."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.disk import exists
 from core.errors import ChestrankError
 from core.home import home
 from core.store.backend import PAIRING_FILE, SQLITE_FILE
@@ -30,10 +31,10 @@ def _contents(manifest: Manifest, path: Path) -> Contents:
 
 def back_up(path: Path) -> Contents:
     folder = home()
-    if not any((folder / name).exists() for name in (SQLITE_FILE, PAIRING_FILE)):
+    if not any(exists(folder / name) for name in (SQLITE_FILE, PAIRING_FILE)):
         raise ChestrankError(f"{folder} holds nothing to back up. Give the app's own --home.")
     refuse_taken(path)
-    if not path.parent.is_dir():
+    if not exists(path.parent) or path.parent.is_file():
         raise ChestrankError(f"There is no folder {path.parent}. Make it, or choose another.")
     if any(path.resolve().is_relative_to(folder / area) for area in (*AREAS, "scratch")):
         raise ChestrankError(f"{path} lies among the files to be backed up. Put it elsewhere.")
@@ -42,7 +43,7 @@ def back_up(path: Path) -> Contents:
 
 
 def restore(path: Path) -> Contents:
-    if not path.is_file():
+    if not exists(path) or path.is_dir():
         raise ChestrankError(
             f"There is no file {path}. Give the one that `chestrank backup` wrote."
         )

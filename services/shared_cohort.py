@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 from sqlalchemy import select
 
-from core.disk import PARTIAL_SUFFIX
+from core.disk import PARTIAL_SUFFIX, exists
 from core.home import home
 from core.store.database import transaction
 from core.store.files import open_scan, writing
@@ -48,7 +48,7 @@ def _write_labels(kind: Input) -> None:
     rows = [
         (image.name, study.own_label, study.scan["patient_hash"])
         for study in _offered(kind)
-        if (image := _image(kind, study.id)).exists()
+        if exists(image := _image(kind, study.id))
     ]
     with writing(cohort_folder(kind) / "labels.csv") as file:
         file.write(csv_bytes(("image", "label", "patient"), rows))
@@ -67,7 +67,7 @@ def make_cohort(actor: Account, kind: Input) -> Path:
     actor.require(Role.ADMIN)
     with _changing():
         for study in _offered(kind):
-            if not (image := _image(kind, study.id)).exists():
+            if not exists(image := _image(kind, study.id)):
                 store_scan(image, open_scan(study.id, study.scan))
         _write_labels(kind)
     note_alone(actor, Action.CHANGED, f"cohort {cohort_folder(kind).name}")
@@ -78,7 +78,7 @@ def withdraw(study_ids: Sequence[str]) -> None:
     """A study that is deleted, relabelled or no longer shared leaves its cohort at once."""
     with _changing():
         for kind in Input:
-            copies = [image for each in study_ids if (image := _image(kind, each)).exists()]
+            copies = [image for each in study_ids if exists(image := _image(kind, each))]
             if copies:
                 discard(copies)
                 _write_labels(kind)
@@ -88,8 +88,8 @@ def finish_withdrawals() -> None:
     """Those that a kill cut short, after the study's row had changed."""
     with _changing():
         for kind in Input:
-            if (folder := cohort_folder(kind)).is_dir():
-                listed = (folder / "labels.csv").exists()
+            if exists(folder := cohort_folder(kind)):
+                listed = exists(folder / "labels.csv")
                 kept = {study.id for study in _offered(kind)} if listed else set()
                 for file in folder.glob(f"*{PARTIAL_SUFFIX}"):
                     file.unlink()

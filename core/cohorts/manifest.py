@@ -6,6 +6,7 @@ from pathlib import Path
 from core.cohorts.class_folders import read_class_folders
 from core.cohorts.cohort import PARTITION_SPELLINGS, Case
 from core.cohorts.trees import MANIFESTS, Folder, Tree, unzipped, way_to_top
+from core.disk import exists
 from core.errors import ChestrankError
 from core.tables.read import read_table
 from core.tables.rows import MAX_BYTES
@@ -33,7 +34,7 @@ def cohort_name(path: Path) -> str:
 def read_cohort(path: Path, nested: bool = False) -> list[Case]:
     """With `nested`, folders within a class folder are its subtypes."""
     name = cohort_name(path)
-    if not path.exists():
+    if not exists(path):
         raise ChestrankError(f"There is no {path}. Give a labels.csv, a folder or a zip.")
     if path.is_dir():
         return read_tree(Folder(path), name, nested)

@@ -12,7 +12,7 @@ from filelock import FileLock
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from core.disk import full_disk_explained
+from core.disk import exists, full_disk_explained
 from core.errors import ChestrankError
 from core.home import DATABASE_VARIABLE, home
 from core.store.backend import Backend
@@ -44,7 +44,7 @@ def setting_up(folder: Path) -> Iterator[None]:
 
 
 def _refuse_restoring(folder: Path) -> None:
-    if (folder / RESTORING_FILE).exists():
+    if exists(folder / RESTORING_FILE):
         raise ChestrankError(
             f"A restore into {folder} has not finished. "
             "Wait for it, or if it was cut short, run `chestrank restore` again."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, insert, inspect, select
 
+from core.disk import exists
 from core.errors import ChestrankError
 from core.home import DATABASE_VARIABLE
 from core.store.backend import PAIRING_FILE
@@ -36,7 +37,7 @@ def are_paired(connection: Connection, folder: Path) -> bool:
 
 
 def check_pair(connection: Connection, folder: Path, title: str) -> None:
-    both_new = _stored_id(connection) is None and not (folder / PAIRING_FILE).exists()
+    both_new = _stored_id(connection) is None and not exists(folder / PAIRING_FILE)
     if not (both_new or are_paired(connection, folder)):
         raise ChestrankError(
             f"{title} and the home folder {folder} do not belong together. Set {DATABASE_VARIABLE} "
@@ -53,5 +54,5 @@ def pairing(connection: Connection, folder: Path) -> Iterator[None]:
             file.write(home_id := secrets.token_hex(16).encode())
         connection.execute(insert(SecretRow).values(name=PAIRING_SECRET, value=home_id))
     yield
-    if offer.exists():
+    if exists(offer):
         move(offer, folder / PAIRING_FILE)

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import errors
 from sqlalchemy import URL, Connection, event, exc, make_url
 
-from core.disk import DISK_FULL
+from core.disk import DISK_FULL, exists
 from core.errors import ChestrankError
 from core.home import DATABASE_VARIABLE
 from core.store.backend import PATIENCE_SECONDS, SQLITE_FILE, Backend
@@ -78,7 +78,7 @@ class Postgresql(Backend):
         connection.execution_options(isolation_level="REPEATABLE READ")
 
     def check_home(self) -> None:
-        if (self.folder / SQLITE_FILE).exists():
+        if exists(self.folder / SQLITE_FILE):
             raise ChestrankError(
                 f"{self.folder} has a database of its own. Unset {DATABASE_VARIABLE}, or move the "
                 "home to PostgreSQL with `chestrank backup` and `chestrank restore`."

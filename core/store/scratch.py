@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import select
 
-from core.disk import PARTIAL_SUFFIX, full_disk_explained, sync
+from core.disk import PARTIAL_SUFFIX, exists, full_disk_explained, sync
 from core.errors import StorageError
 from core.home import home
 from core.store.database import transaction
@@ -46,7 +46,7 @@ def _settle(token: Path) -> None:
             for number, mark in enumerate(marks):
                 area, name = mark.name.split(".", 3)[2:]
                 column, path = NAMED_BY_ROWS[area], home() / area / name
-                if path.exists() and not database.scalar(select(column).where(column == path.stem)):
+                if exists(path) and not database.scalar(select(column).where(column == path.stem)):
                     move(path, token.with_suffix(f".removed-{number}"))
     for path in sorted(token.parent.glob(f"{token.name}.*"), key=lambda p: p.suffix == ".lock"):
         remove(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, event
 
-from core.disk import DISK_FULL
+from core.disk import DISK_FULL, exists
 from core.errors import ChestrankError
 from core.home import DATABASE_VARIABLE
 from core.store.backend import PAIRING_FILE, PATIENCE_SECONDS, SQLITE_FILE, Backend
@@ -30,7 +30,7 @@ class Sqlite(Backend):
 
     def revision(self) -> str | None:
         # Even a read-only connection would make a write-ahead log, or rebuild the index of one.
-        logged = Path(f"{self.file}-wal").exists()
+        logged = exists(Path(f"{self.file}-wal"))
         uri = f"{self.file.as_uri()}?mode=ro&{'readonly_shm' if logged else 'immutable'}=1"
         try:
             with closing(sqlite3.connect(uri, uri=True)) as peek:
@@ -45,7 +45,7 @@ class Sqlite(Backend):
         connection.exec_driver_sql("BEGIN")
 
     def check_home(self) -> None:
-        if (self.folder / PAIRING_FILE).exists():
+        if exists(self.folder / PAIRING_FILE):
             raise ChestrankError(
                 f"{self.folder} belongs with a PostgreSQL database. Name it in {DATABASE_VARIABLE}."
             )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from core.cohorts.cohort import Case
 from core.cohorts.looks import Look, look_at, middle_slice
-from core.disk import full_disk_explained
+from core.disk import exists, full_disk_explained
 from core.errors import ChestrankError
 from core.home import home
 from core.imaging.scan import Scan
@@ -45,7 +45,7 @@ def folders_of(images: Sequence[Path]) -> list[Path]:
 def discard(stored_images: Sequence[Path]) -> None:
     """Deletes stored images, with their previews and all that was derived from them."""
     for image, folder in zip(stored_images, folders_of(stored_images), strict=True):
-        if folder.exists():
+        if exists(folder):
             shutil.rmtree(folder)
         for file in preview_file(image), image:
             file.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from core.cohorts.cohort import Case
 from core.cohorts.manifest import read_cohort
+from core.disk import exists
 from core.errors import ChestrankError
 from core.evaluation.task import label_key
 from core.store.files import move
@@ -121,7 +122,7 @@ def remove_cohort(actor: Account, name: str) -> None:
     """Its cached images go too. Leaderboards and models that came from it stay."""
     actor.require(Role.ADMIN)
     folder = _folder(name)
-    if not (table := folder / "labels.csv").exists():
+    if not exists(table := folder / "labels.csv"):
         return
     move(table, folder / _REMOVING)
     try:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from core.disk import exists
 from core.evaluation.task import Task
 from core.home import home
 from core.store.files import sync_tree, writing
@@ -56,7 +57,7 @@ class Order:
         record, file = self.record, report_file(self.record.run_id, self.record.id)
         job = self._job()
         with FileLock(record.folder / "lock"):
-            if record.outcome_file.exists():
+            if exists(record.outcome_file):
                 curves = [[*map(astuple, curve)] for curve in record.curves]
                 return read_report(file) or Report(Progress(), record.seconds, curves)
             recorder = Recorder(file, record.seconds)

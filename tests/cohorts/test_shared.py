@@ -1,8 +1,10 @@
+import pytest
 from streamlit.testing.v1 import AppTest
 
 from core.upload import Upload
 from services import studies
 from services.cohorts.audit import audit
+from services.cohorts.cache import discard, folders_of
 from services.cohorts.library import list_cohorts
 from services.roles import Role
 from services.uploads import add_studies
@@ -35,3 +37,13 @@ def test_shared_studies_become_a_cohort_and_leave_the_cache_when_withdrawn(tmp_p
         studies.set_shared(admin, study_id, False)
         assert not folder.exists()
     assert not list_cohorts(admin)
+
+
+def test_an_image_stays_until_its_cached_copies_can_be_removed_too(tmp_path):
+    (image := tmp_path / "film.npz").touch()
+    (folder,) = folders_of([image])
+    folder.parent.parent.mkdir(parents=True)
+    folder.parent.symlink_to(folder.parent)  # out of reach, even for root
+    with pytest.raises(OSError, match="symbolic links"):
+        discard([image])
+    assert image.exists()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, MetaData, delete, exc, inspect
 
-from core.disk import sync
+from core.disk import exists, sync
 from core.errors import ChestrankError, StorageError
 from core.home import home
 from core.store.backend import PAIRING_FILE, SQLITE_FILE, Backend
@@ -25,9 +25,9 @@ _MISFITS = (exc.StatementError, AttributeError, KeyError, OverflowError, TypeErr
 
 
 def _refuse_data(folder: Path) -> None:
-    if (folder / RESTORING_FILE).exists():
+    if exists(folder / RESTORING_FILE):
         return  # all of it came from a restore that was cut short
-    if found := next((name for name in _DATA if (folder / name).exists()), None):
+    if found := next((name for name in _DATA if exists(folder / name)), None):
         raise ChestrankError(
             f"{folder} already holds data ({found}), which a restore never overwrites. "
             "Give an empty folder with --home."
@@ -36,7 +36,7 @@ def _refuse_data(folder: Path) -> None:
 
 def _undo(backend: Backend) -> None:
     folder = backend.folder
-    if any((folder / name).exists() for name in (OFFER_FILE, PAIRING_FILE)):
+    if any(exists(folder / name) for name in (OFFER_FILE, PAIRING_FILE)):
         with backend.engine.begin() as connection:
             if are_paired(connection, folder):
                 (made := MetaData()).reflect(connection)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from core.disk import sync, whole_file
+from core.disk import exists, sync, whole_file
 from core.errors import ChestrankError
 from core.store.backups.layout import MANIFEST, Manifest, copy, file_entry, table_entry
 from core.store.backups.snapshot import take_snapshot
@@ -18,7 +18,7 @@ def _add(archive: ZipFile, name: str, path: Path) -> str:
 
 
 def refuse_taken(path: Path) -> None:
-    if path.exists():
+    if exists(path):
         raise ChestrankError(f"{path} exists already. Give the backup a new name.")
 
 
