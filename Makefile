@@ -8,13 +8,15 @@ run: setup
 	$(BIN)/chestrank serve $(ARGS)
 
 test: setup .venv/browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal \
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --maxschedchunk 1 \
 		-m "not long" $(ARGS)
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml requirements.txt .python-version
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml requirements.txt
 	$(BIN)/pip install --constraint requirements.txt --editable '.[dev]'
 	touch $@
 

@@ -73,7 +73,9 @@ class Provider:
             described[_SIGNATURES] = [each for each in signatures if each != "none"]
             yield client
         except SSLError:
-            raise ProviderError("has a certificate that this server does not trust") from None
+            raise ProviderError(
+                "has a certificate that this server does not trust, or that breaks RFC 5280"
+            ) from None
         except ConnectionError, Timeout:
             raise ProviderError("does not answer") from None
         except (AuthlibBaseError, JoseError) as error:

@@ -89,3 +89,9 @@ class Command:
 @pytest.fixture(scope="session")
 def chestrank():
     return Command()
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that no worker is left with a long test at the end."""
+    slow = ("browser", "deployment", "executors", "services", "models")
+    items.sort(key=lambda item: (*slow, item.path.parent.name).index(item.path.parent.name))

@@ -109,7 +109,7 @@ def test_single_sign_on_under_a_sub_path(site_under_sub_path, provider):
     press(page, "Sign out")
 
     press(page, "Use single sign-on")
-    press(page, "Deny")
+    press(page, "Deny access")
     expect(page.get_by_role("alert")).to_contain_text("did not let you in")
     page.screenshot(path=site.screenshots / "refused.png")
 

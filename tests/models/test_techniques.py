@@ -53,9 +53,9 @@ def small(monkeypatch):
 
 
 def is_long(name, kind):
-    """Each family of 3D networks keeps one quick case."""
-    quick = ("bemd-3dcnn-small", "bemd-3dcnn-small-plain", "cnn3d", "resnet3d-18")
-    return "3d" in name and not (name in quick and kind is TaskKind.BINARY)
+    if "3d" in name:
+        return not (name in ("bemd-3dcnn-small", "cnn3d") and kind is TaskKind.BINARY)
+    return name in ("vgg16", "ensemble", "ensemble-121")
 
 
 @pytest.mark.parametrize(
