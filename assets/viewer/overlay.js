@@ -7,7 +7,10 @@ class Overlay {
     controls.method.addEventListener("change", () => this.choose(controls.method.value));
   }
 
-  offer(overlays) {
+  // Streamlit may deliver a rerun's data after that of the next.
+  offer(overlays, sent) {
+    if (sent < this.sent) return;
+    this.sent = sent;
     if (JSON.stringify(overlays) === JSON.stringify(this.overlays)) return;
     this.overlays = overlays;
     this.controls.overlay.replaceChildren(...overlays.map((each, index) => new Option(each.name, index)));

@@ -317,5 +317,5 @@ class Viewer {
 export default function ({ parentElement, data }) {
   const root = parentElement.querySelector(".viewer");
   root.viewer ??= new Viewer(root, data);
-  root.viewer.overlay.offer(data.overlays);
+  root.viewer.overlay.offer(data.overlays, data.sent);
 }

@@ -1,5 +1,6 @@
 """Mounts the canvas viewer. Only addresses go through Streamlit; pixels come by our route."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
@@ -59,6 +60,7 @@ def show_viewer(study: Study, scan: Scan, readings: Mapping[ModelCard, Reading])
         "letters": scan.geometry.letters_zyx,
         "windows": tuple(map(asdict, windows_for(scan))),
         "overlays": tuple(overlays),
+        "sent": time.time(),
         "hasModes": study.input is Input.XRAY,
         "palette": tuple(PALETTE.ravel().tolist()),
         "fade": FADE_LEVELS,

@@ -176,6 +176,9 @@ def test_an_x_ray_has_its_modes_and_an_overlay_with_class_method_opacity_and_thr
     page.get_by_role("button", name="Try a sample").click()
     wait_for_picture(page)
     first = wait_for_overlay(page)
+    late = "root => root.viewer.overlay.offer([], root.viewer.overlay.sent - 1)"
+    page.locator(".viewer").evaluate(late)  # as from the rerun before the model had answered
+    assert coloured(drawn(page)).any()
     result = page.locator(".st-key-result-chest-xray").inner_text()
     page.get_by_label("Threshold").fill("0.8")
     assert 0 < coloured(drawn(page)).sum() < coloured(first).sum() / 2
