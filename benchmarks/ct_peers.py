@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import SimpleITK
 import torchio
-from monai import transforms
 
+from benchmarks.monai_peer import transforms
 from benchmarks.race import Result, race
 from core.imaging.intake import read_scan
 from core.imaging.scan import Pixels

@@ -48,12 +48,13 @@ _TIME_UNTIL_DRAWN = """withOverlay => {
   const note = (event) => (start ??= event.timeStamp);
   for (const type of ["change", "click"]) addEventListener(type, note, true);
   const hosts = document.getElementsByClassName("stBidiComponent");
-  window.drawn = new Promise(function look(done) {
+  window.drawn = new Promise(function look(done, fail) {
     const host = hosts[0]?.querySelector("[data-testid=stBidiComponentIsolated]");
     const viewer = host?.shadowRoot?.querySelector(".viewer")?.viewer;
     const ready = viewer?.loaded[viewer.point[0]] && (!withOverlay || viewer.overlay.heat);
     if (ready) requestAnimationFrame(() => done((performance.now() - start) / 1000));
-    else setTimeout(look, 10, done);
+    else if (performance.now() - start > 60_000) fail(new Error("Nothing was drawn."));
+    else setTimeout(look, 10, done, fail);
   });
 }"""
 # One 1841 × 1955 radiograph, as three kinds of DICOM file.

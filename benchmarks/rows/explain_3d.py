@@ -5,11 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from monai.visualize.class_activation_maps import GradCAM
 from scipy import ndimage
 from torch import Tensor, nn
 
 from benchmarks.explaining import LABELS, Answer, Peer, captum, keep, race_to_explain
+from benchmarks.monai_peer import GradCAM
 from benchmarks.race import DATA, Result
 from core.imaging.intake import read_scan
 from core.imaging.scan import Scan
