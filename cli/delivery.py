@@ -1,7 +1,5 @@
 """What the command line does with a finished run: exports it, keeps its models and prints it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

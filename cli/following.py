@@ -1,7 +1,5 @@
 """Follows a run in the terminal."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from cli.output import plain

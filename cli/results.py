@@ -1,7 +1,5 @@
 """The options and the output that `score`, `rank` and `benchmark` share."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 

@@ -1,7 +1,5 @@
 """`chestrank weights`: AHP weights from one expert's pairwise table, or from a panel's."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 

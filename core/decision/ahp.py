@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Priorities:
         return self.cr <= MAX_CR
 
 
+@lru_cache(maxsize=2048)  # each rerun of a page asks again, for every expert
 def ahp(judgement: Judgement, method: Method = Method.COLUMN_MEAN) -> Priorities:
     table = completed(judgement)
     count = len(table)

@@ -41,6 +41,9 @@ class Judgement:
             raise ChestrankError(f"{first!r} against {second!r} {fault}")
         object.__setattr__(self, "answers", dict(self.answers))
 
+    def __hash__(self) -> int:
+        return hash((self.criteria, frozenset(self.answers.items())))
+
     def ratio(self, first: str, second: str) -> float | None:
         if (second, first) in self.answers:
             return 1 / self.answers[second, first]

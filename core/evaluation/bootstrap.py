@@ -48,12 +48,25 @@ def independent_units(predictions: Predictions) -> NDArray[np.intp]:
     return np.unique(components(len(predictions.cases), links), return_inverse=True)[1]
 
 
+def _draws(count: int, seed: int) -> Iterator[NDArray[np.int64]]:
+    """Rows of `count` numbers below it, by scaling 32 random bits each (Lemire 2019).
+
+    `Generator.integers` takes twice as long, to mend a bias of `count` in four billion.
+    """
+    bits = np.random.PCG64(seed)
+    while True:
+        rows = bits.random_raw(4 * count).view(np.uint32).astype(np.int64)
+        rows *= count
+        rows >>= 32
+        yield from rows.reshape(-1, count)
+
+
 def resample_counts(units: NDArray[np.intp], resamples: int, seed: int) -> Iterator[Counts]:
     """Blocks of resamples by cases. Each resample draws as many units as there are."""
-    random, count = np.random.default_rng(seed), int(units.max()) + 1
-    block = max(32, _COUNTS_AT_ONCE // len(units))
+    count = int(units.max()) + 1
+    block, draws = max(32, _COUNTS_AT_ONCE // len(units)), _draws(count, seed)
     for start in range(0, resamples, block):
         counts = np.empty((min(block, resamples - start), count), dtype=np.float32)
         for row in counts:
-            row[:] = np.bincount(random.integers(count, size=count), minlength=count)
+            row[:] = np.bincount(next(draws), minlength=count)
         yield counts if count == len(units) else counts.take(units, axis=1)

@@ -1,5 +1,6 @@
 """One benchmark, ranked by one round's weights."""
 
+import pickle
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -103,7 +104,7 @@ def standing(actor: Account, choice: Choice) -> Standing:
     errors = standard_errors(
         benchmark, [c for c in ranking.matrix.criteria if c not in typed], method
     )
-    spread = uncertainty(ranking, resamples, errors) if resamples else None
+    spread = _uncertainty(resamples, pickle.dumps((ranking, errors))) if resamples else None
     return Standing(
         choice, benchmark, found, ranking, spread, asked, typed, source, tuple(notes), errors
     )
@@ -122,6 +123,13 @@ def _measured(
     predictions: Predictions, keys: tuple[str, ...], beta: float
 ) -> tuple[DecisionMatrix, Resamples]:
     return decision_matrix(predictions, beta, keys), bootstrap(predictions, beta, keys, seed=SEED)
+
+
+@lru_cache(maxsize=16)
+def _uncertainty(resamples: Resamples, pickled: bytes) -> Uncertainty:
+    """Pickled, a ranking and its errors are a key that changes whenever any part of them does."""
+    ranking, errors = pickle.loads(pickled)
+    return uncertainty(ranking, resamples, errors)
 
 
 @lru_cache(maxsize=64)
