@@ -35,6 +35,17 @@ class _Sent:
     remote: distributed.Future[bytes]
 
 
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        """Dask leaves a failed client to the garbage collector, which may deadlock the next one."""
+        try:
+            super().start(**options)  # type: ignore[no-untyped-call]
+        except Exception:
+            self.close()  # type: ignore[no-untyped-call]
+            self._loop_runner.stop()  # which `close` skips after a time-out
+            raise
+
+
 class ClusterExecutor(Executor):
     def __init__(self, address: str, folder: Path, waiting: Callable[[], None]) -> None:
         """Waits for a first worker. `folder` is in the home folder, and holds a mark of this
@@ -45,7 +56,7 @@ class ClusterExecutor(Executor):
         self._seen = {OURS: time.monotonic()}  # when a worker last had each resource
         waiting()
         try:
-            self._client = distributed.Client(address, set_as_default=False)
+            self._client: distributed.Client = _Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             cause = str(error.__cause__ or error).rpartition(">: ")[2]  # less Dask's own objects
             raise ClusterError(

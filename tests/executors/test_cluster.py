@@ -1,4 +1,5 @@
 import os
+import threading
 import time
 from contextlib import closing
 from functools import partial
@@ -169,8 +170,10 @@ def test_dask_s_tls_settings_are_honoured(cluster, home, tmp_path, monkeypatch):
         monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__{name}", str(value))
     assert cluster.scheduler().startswith("tls://")
     (worker,) = cluster.workers(home, gpus=0)
+    before = set(threading.enumerate())
     with pytest.raises(ClusterError, match="TLS"):
         connected(cluster, home)
+    assert "IO loop" not in [thread.name for thread in set(threading.enumerate()) - before]
     own = {f"distributed.comm.{key}": value for key, value in settings.items()}
     with dask.config.set(own), connected(cluster, home) as executor:
         assert result(executor, os.getppid) == worker.pid
