@@ -177,6 +177,7 @@ def test_a_series_folder_is_one_volume(tmp_path):
     assert found.links.patients.tolist() == [0, 1, 1]
 
 
+@pytest.mark.long
 def test_radiography3_is_flagged_and_its_shuffled_labels_are_not(data, tmp_path):
     """On every fifth film, to be quick."""
     folder = data / "xray" / "radiography3"
@@ -191,6 +192,7 @@ def test_radiography3_is_flagged_and_its_shuffled_labels_are_not(data, tmp_path)
         assert not list(confounds(guesser, found.looks, [c.source for c in found.links.cases]))
 
 
+@pytest.mark.long
 def test_the_listed_copies_are_found_with_groups_withheld(data, tmp_path):
     films = [
         line.split(",")

@@ -15,6 +15,7 @@ from models.card import SHIPPED_CT_MODEL
 from models.ct.lungs import lung_masks
 from models.ct.model import load
 
+pytestmark = pytest.mark.long
 CALLS = {"covid_P002": "COVID-19", "normal_normal001": "Non-COVID"}
 
 

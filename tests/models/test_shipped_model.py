@@ -106,6 +106,7 @@ def test_what_is_no_chest_film_gets_no_scores_from_its_pixels_alone(card):
     assert all("does not look like one" in each.reason for each in readings)
 
 
+@pytest.mark.long
 def test_chest_ct_slices_saved_as_pictures_get_no_scores(card, data):
     files = sorted((data / "ct" / "slices" / "external").iterdir())
     assert [read_with(card, read_scan(file)).scores for file in files] == [{}] * 154

@@ -55,6 +55,8 @@ def small(monkeypatch):
 def is_long(name, kind):
     if "3d" in name:
         return not (name in ("bemd-3dcnn-small", "cnn3d") and kind is TaskKind.BINARY)
+    if "finetune" in name:
+        return kind is not TaskKind.BINARY
     return name in ("vgg16", "ensemble", "ensemble-121")
 
 

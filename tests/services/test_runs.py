@@ -82,6 +82,7 @@ def test_a_run_is_ranked_explained_kept_and_free_of_identifiers(chestrank, cohor
     assert "already" in chestrank.error("benchmark", cohort, *BINARY, *SVM, "--keep", "ward")
 
 
+@pytest.mark.long
 def test_the_fold_study_tries_each_k_of_the_paper(chestrank, cohort):
     result = chestrank("benchmark", cohort, *BINARY, *SVM, "--fold-study")
     search, study = result.stdout.split("Search, by validation accuracy")[1].split("k-fold study")
@@ -150,6 +151,7 @@ def test_a_crash_fails_one_technique_and_a_cancelled_run_resumes_without_redoing
     assert list_benchmarks()[0].id == run_id
 
 
+@pytest.mark.long
 def test_a_killed_command_resumes_and_starts_afresh_if_the_cohort_changed(chestrank, cohort):
     command = [sys.executable, ROOT / "launch.py", "benchmark", cohort, *BINARY, *SVM]
     with subprocess.Popen([*command, "--technique", "dwt-hu-ann", "--folds", "5"]) as process:
