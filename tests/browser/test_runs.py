@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from services.roles import Role
@@ -18,7 +19,7 @@ def tick(page, *titles):
         settle(page)
 
 
-def test_a_run_is_started_cancelled_resumed_outlives_a_restart_and_is_kept(site, tmp_path, home):
+def new_run(site, tmp_path):
     archive = shutil.make_archive(tmp_path / "x", "zip", write(tmp_path / "ward", clean_rows()))
     page = site.person(Role.ADMIN, viewport=TALL)
     go(page, "Runs")
@@ -27,6 +28,24 @@ def test_a_run_is_started_cancelled_resumed_outlives_a_restart_and_is_kept(site,
     add(page, "Ward 3", archive)
     go(page, "Runs")
     pick(page, "Task", "Multi-class: one diagnosis out of several")
+    return page
+
+
+def test_a_quick_run_is_ranked_and_kept(site, tmp_path, home):
+    page = new_run(site, tmp_path)
+    tick(page, "ResNet-18", "DenseNet-121", "MobileNetV3")
+    page.get_by_role("button", name=re.compile(r"\bRun$")).click()
+    expect(page.get_by_text("Finished. 2 of 2 techniques are ranked")).to_be_visible(timeout=SLOW)
+    press(page, "Offer it in the reading room")
+    expect(page.get_by_text("is in the reading room")).to_be_visible()
+    press(page, "See the leaderboard")
+    expect(page.get_by_role("table", name="Ranking", exact=True)).to_contain_text("dwt-hu-svm")
+    assert not traces(home)
+
+
+@pytest.mark.long
+def test_a_run_is_started_cancelled_resumed_outlives_a_restart_and_is_kept(site, tmp_path, home):
+    page = new_run(site, tmp_path)
     tick(page, "DWT + Hu moments, ANN", "ResNet-18", "DenseNet-121", "Fine-tuned", "Frozen")
     page.get_by_role("textbox", name="Other networks").fill("nonesuch")
     tick(page, "More settings")

@@ -132,6 +132,7 @@ def test_a_home_moved_to_postgresql_and_back_gives_the_same_rankings_and_reading
         submit(account(name=f"New on {database}"), "precision")  # new rows find free ids
 
 
+@pytest.mark.long
 def test_a_run_under_way_resumes_elsewhere_without_redoing_its_work(home, file, move_house):
     admin = account(Role.ADMIN)
     add_cohort(admin, "ward", cohort_files())
