@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from core.assets import ASSETS
+from core.errors import ChestrankError
 from core.imaging.scan import Scan
 from models.card import SHIPPED_CT_MODEL, SHIPPED_XRAY_MODEL, ModelCard
 from models.explain.methods import Method
@@ -51,7 +52,10 @@ def _ct() -> CtModel:
 def _kept(card: ModelCard) -> KeptModel:
     from models.kept import KeptModel
 
-    return KeptModel(card)
+    try:
+        return KeptModel(card)
+    except FileNotFoundError:
+        raise ChestrankError(f"{card.name} has been withdrawn. Choose another model.") from None
 
 
 def load_xray_model() -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.disk import full_disk_explained, sync, whole_file
+from core.errors import ChestrankError
 from core.home import home
 from core.imaging.scan import Scan
 
@@ -28,7 +29,10 @@ def pixels_file(study_id: str) -> Path:
 
 def open_scan(study_id: str, record: dict[str, Any]) -> Scan:
     """The pixels are mapped from their file, not read."""
-    return Scan.from_dict(np.load(pixels_file(study_id), mmap_mode="r"), record)
+    try:
+        return Scan.from_dict(np.load(pixels_file(study_id), mmap_mode="r"), record)
+    except FileNotFoundError:
+        raise ChestrankError("That study has been deleted, or its pixels are missing.") from None
 
 
 def heat_file(study_id: str, weights_hash: str, method: str) -> Path:

@@ -17,6 +17,7 @@ from core.errors import ChestrankError
 from core.evaluation.task import TaskKind, build_task
 from core.imaging.intake import read_scan, read_scans
 from core.imaging.scan import Scan
+from core.store.files import open_scan
 from models import kept
 from models.explain.methods import Method
 from models.form import Form, Input
@@ -144,6 +145,10 @@ def test_a_model_is_whole_or_absent_and_only_the_admin_withdraws_it(trained, hom
         unshelve(Account(1, "", Role.ADMIN), "chest-xray")
     unshelve(Account(1, "", Role.ADMIN), card.name)
     assert (list_models(), list((home / "models").iterdir())) == (shipped, [])
+    with pytest.raises(ChestrankError, match="has been withdrawn"):  # for work that was waiting
+        explain_with(card, Scan(picture("disc", 0)[None]), Reading(card.name), Method.OCCLUSION)
+    with pytest.raises(ChestrankError, match="has been deleted"):
+        open_scan("gone", {})
 
 
 class Bright(nn.Module):
